@@ -1,0 +1,3 @@
+//! Turns a trained encoder-decoder Transformer into a pocketmt model file.
+
+pub mod network;

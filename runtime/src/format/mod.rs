@@ -1,0 +1,5 @@
+//! The `.pmt` file.
+
+mod choices;
+
+pub use choices::*;

@@ -1,0 +1,10 @@
+//! Translation on the device.
+#![no_std]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod error;
+pub mod format;
+
+pub use error::ModelError;
