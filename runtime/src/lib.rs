@@ -6,5 +6,6 @@ extern crate std;
 
 mod error;
 pub mod format;
+pub mod tokenizer;
 
 pub use error::ModelError;

@@ -1,0 +1,114 @@
+//! Writes a vocabulary as the runtime's tokenizer blob.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use pocketmt::tokenizer::layout::{
+    Header, LONGEST_KEY, LOOKUP_ONLY, Method, Node, SPACE_MARK, Tables, UNMERGEABLE,
+};
+
+use super::spelling::Spellings;
+use super::{Kind, Piece, Role, Rules, Vocabulary, trie};
+
+/// The tables that turn text into ids.
+#[derive(Default)]
+struct Encoding {
+    protected: Vec<Node>,
+    rules: Rules,
+    pieces: Vec<Node>,
+    longest_piece: usize,
+    scores: Vec<f32>,
+    byte_ids: Vec<u32>,
+}
+
+impl Vocabulary {
+    /// The blob that [`pocketmt::tokenizer::Tokenizer::from_bytes`] reads.
+    pub fn to_bytes(&self, role: Role) -> Result<Vec<u8>> {
+        let scheme = &self.scheme;
+        ensure!(
+            role == Role::Source || !scheme.has_denormalizer,
+            "the SentencePiece model has denormalisation rules, which are not supported; clear its \
+             denormalizer_spec and apply them to the translations"
+        );
+        let encoding = if role == Role::Target { Encoding::default() } else { self.encoding()? };
+        let spellings =
+            if role == Role::Source { Spellings::default() } else { Spellings::new(self) };
+        let tables = Tables {
+            header: Header {
+                method: scheme.method,
+                added_space: scheme.added_space,
+                collapse_spaces: scheme.collapse_spaces,
+                longest_piece: encoding.longest_piece.min(LONGEST_KEY) as u8,
+                id_count: self.len() as u32,
+                unknown: self.unknown,
+                unknown_score: scheme.unknown_score,
+            },
+            protected: &encoding.protected,
+            rules: &encoding.rules.trie,
+            replacements: &encoding.rules.replacements,
+            pieces: &encoding.pieces,
+            scores: &encoding.scores,
+            byte_ids: &encoding.byte_ids,
+            spellings: &spellings.bytes,
+            spelling_starts: &spellings.starts,
+        };
+        let mut blob = Vec::new();
+        tables.write(|part| blob.extend(part));
+        Ok(blob)
+    }
+
+    fn all_pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().chain(&self.pieces_without_id)
+    }
+
+    fn encoding(&self) -> Result<Encoding> {
+        let user_defined = self.all_pieces().filter(|piece| piece.kind == Kind::UserDefined);
+        let keys = self.keys();
+        let is_scored = matches!(self.scheme.method, Method::Unigram | Method::Bpe);
+        Ok(Encoding {
+            protected: trie::build(user_defined.map(|piece| (piece.text.clone(), 0)).collect())?,
+            rules: self.scheme.rules.clone(),
+            longest_piece: keys.iter().map(|(key, _)| key.len()).max().unwrap_or(0),
+            pieces: trie::build(keys)?,
+            scores: self.all_pieces().filter(|_| is_scored).map(|p| self.score(p)).collect(),
+            byte_ids: if self.scheme.byte_fallback { self.byte_ids() } else { Vec::new() },
+        })
+    }
+
+    /// The pieces that normalised text can match, as it spells them, with their numbers.
+    fn keys(&self) -> Vec<(String, u32)> {
+        let is_listed = |piece: &Piece| matches!(piece.kind, Kind::Normal | Kind::UserDefined);
+        let listed_characters: HashSet<char> = (self.all_pieces())
+            .filter(|piece| is_listed(piece))
+            .filter_map(|piece| piece.text.parse().ok())
+            .collect();
+        // An unlisted piece turns up only as a run of unknown characters.
+        let can_match = |piece: &Piece| match piece.kind {
+            Kind::Unlisted => !piece.text.contains(|c| listed_characters.contains(&c)),
+            // SentencePiece never sees a plain space.
+            _ => is_listed(piece) && !(self.scheme.is_sentencepiece() && piece.text.contains(' ')),
+        };
+        let numbered = self.all_pieces().zip(0..).filter(|(piece, _)| can_match(piece));
+        numbered.map(|(piece, number)| (piece.text.replace(SPACE_MARK, " "), number)).collect()
+    }
+
+    fn score(&self, piece: &Piece) -> f32 {
+        match (piece.kind, self.scheme.method) {
+            (Kind::Normal, _) => piece.score,
+            (Kind::UserDefined, Method::Bpe) => UNMERGEABLE,
+            // SentencePiece's bonus, which favours the longer of two.
+            (Kind::UserDefined, _) => (0.1 * (piece.text.len() as f64 - 1.0)) as f32,
+            _ => LOOKUP_ONLY,
+        }
+    }
+
+    fn byte_ids(&self) -> Vec<u32> {
+        let mut ids = vec![self.unknown; 256];
+        for (piece, id) in self.pieces.iter().zip(0..) {
+            if let Kind::Byte(byte) = piece.kind {
+                ids[usize::from(byte)] = id;
+            }
+        }
+        ids
+    }
+}

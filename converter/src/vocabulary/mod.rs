@@ -1,0 +1,165 @@
+//! A model's vocabulary, from the files that name its pieces to the runtime's tokenizer blob.
+
+mod blob;
+mod plain;
+mod rules;
+mod sentencepiece;
+mod spelling;
+mod trie;
+
+use std::collections::HashMap;
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use pocketmt::tokenizer::layout::{AddedSpace, Method};
+
+pub use plain::Splitting;
+use rules::Rules;
+
+/// What a tokenizer is used for. Its blob leaves out the half that it does not need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Text into ids.
+    Source,
+    /// Ids into text.
+    Target,
+    Both,
+}
+
+/// The pieces that a model's ids stand for, and the rules that split text into them.
+#[derive(Clone)]
+pub struct Vocabulary {
+    /// By id.
+    pieces: Vec<Piece>,
+    /// Pieces that take part in splitting but have no id, and so come out as unknown.
+    pieces_without_id: Vec<Piece>,
+    ids: HashMap<String, u32>,
+    unknown: u32,
+    scheme: Scheme,
+}
+
+#[derive(Clone, Debug)]
+struct Piece {
+    text: String,
+    kind: Kind,
+    score: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Normal,
+    /// Kept whole, and safe from normalisation.
+    UserDefined,
+    /// Has an id, but the SentencePiece file does not list it.
+    Unlisted,
+    /// Never matched, but decoded.
+    Unused,
+    Unknown,
+    /// Never matched, and decodes to nothing.
+    Silent,
+    Byte(u8),
+}
+
+/// All that does not depend on ids.
+#[derive(Clone)]
+struct Scheme {
+    method: Method,
+    rules: Rules,
+    added_space: AddedSpace,
+    collapse_spaces: bool,
+    byte_fallback: bool,
+    unknown_score: f32,
+    /// What the unknown id decodes to.
+    unknown_surface: String,
+    has_denormalizer: bool,
+}
+
+impl Scheme {
+    /// Whether pieces spell a space as `▁`.
+    fn is_sentencepiece(&self) -> bool {
+        matches!(self.method, Method::Unigram | Method::Bpe | Method::MarkedWords)
+    }
+}
+
+impl Vocabulary {
+    fn new(pieces: Vec<Piece>, unknown: u32, scheme: Scheme) -> Self {
+        // Backwards, so that the first of two equal pieces wins.
+        let numbered = pieces.iter().enumerate().rev();
+        let ids = numbered.map(|(id, piece)| (piece.text.clone(), id as u32)).collect();
+        Self { pieces, pieces_without_id: Vec::new(), ids, unknown, scheme }
+    }
+
+    /// Splits text as before, but a token's id is its index in `pieces`, or that of `<unk>`.
+    pub fn with_ids(self, pieces: Vec<String>) -> Result<Self> {
+        ensure!(self.scheme.is_sentencepiece(), "only SentencePiece pieces can be given new ids");
+        let unknown_text = &self.pieces[self.unknown as usize].text;
+        let unknown = (pieces.iter().position(|text| text == unknown_text))
+            .or_else(|| pieces.iter().position(|text| text == "<unk>"))
+            .context("the vocabulary has no <unk>; check that it belongs to this model")?;
+
+        let listed = || self.pieces.iter().chain(&self.pieces_without_id);
+        let by_text: HashMap<&str, &Piece> = listed().map(|piece| (&*piece.text, piece)).collect();
+        let renumber = |(id, text): (usize, String)| match by_text.get(&*text) {
+            _ if id == unknown => Piece { text, kind: Kind::Unknown, score: 0.0 },
+            Some(&piece) => piece.clone(),
+            None => Piece { text, kind: Kind::Unlisted, score: 0.0 },
+        };
+        let pieces = pieces.into_iter().enumerate().map(renumber).collect();
+        let mut renumbered = Self::new(pieces, unknown as u32, self.scheme.clone());
+        renumbered.pieces_without_id =
+            listed().filter(|piece| renumbered.id(&piece.text).is_none()).cloned().collect();
+        Ok(renumbered)
+    }
+
+    /// Makes special ids (start, end, pad) never match text, and decode to nothing.
+    pub fn silence(&mut self, ids: &[u32]) {
+        for &id in ids {
+            if let Some(piece) = self.pieces.get_mut(id as usize) {
+                piece.kind = Kind::Silent;
+            }
+        }
+    }
+
+    pub fn id(&self, piece: &str) -> Option<u32> {
+        self.ids.get(piece).copied()
+    }
+
+    pub fn piece(&self, id: u32) -> Option<&str> {
+        self.pieces.get(id as usize).map(|piece| &*piece.text)
+    }
+
+    /// The number of ids.
+    #[expect(clippy::len_without_is_empty, reason = "there is always the unknown piece")]
+    pub fn len(&self) -> usize {
+        self.pieces.len()
+    }
+
+    pub fn unknown(&self) -> Option<u32> {
+        Some(self.unknown)
+    }
+
+    /// A relative weight per id, for drawing plausible random text. Ids that ordinary text does
+    /// not produce weigh nothing.
+    pub fn frequencies(&self) -> Vec<f32> {
+        let mut ranked: Vec<_> = self.pieces.iter().enumerate().collect();
+        ranked.retain(|(_, piece)| piece.kind == Kind::Normal && !piece.text.is_empty());
+        // Word lists have no scores, but usually start with the commonest words.
+        ranked.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
+
+        let mut weights = vec![0.0; self.len()];
+        for (rank, (id, piece)) in ranked.into_iter().enumerate() {
+            weights[id] = match self.scheme.method {
+                // The platform's own `exp` would make conversion differ between machines.
+                Method::Unigram => libm::expf(piece.score.min(0.0)),
+                _ => 1.0 / (rank as f32 + 3.0),
+            };
+        }
+        weights
+    }
+}
+
+impl fmt::Debug for Vocabulary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Vocabulary({:?}, {} ids)", self.scheme.method, self.len())
+    }
+}

@@ -1,0 +1,78 @@
+//! What each id decodes to, spacing included.
+
+use pocketmt::tokenizer::layout::{Method, SPACE_MARK, SPELLINGS_PER_START, is_punctuation, tag};
+
+use super::{Kind, Piece, Vocabulary};
+
+#[derive(Default)]
+pub struct Spellings {
+    pub bytes: Vec<u8>,
+    pub starts: Vec<u32>,
+}
+
+type Spelling = (Option<u8>, String);
+
+impl Spellings {
+    pub fn new(vocabulary: &Vocabulary) -> Self {
+        let hyphens_join = splits_compounds(&vocabulary.pieces);
+        let mut spellings = Self::default();
+        for group in vocabulary.pieces.chunks(SPELLINGS_PER_START) {
+            spellings.starts.push(spellings.bytes.len() as u32);
+            for piece in group {
+                let (tag, text) = spell(vocabulary, piece, hyphens_join);
+                spellings.bytes.extend(tag.into_iter().chain(text.bytes()).chain([tag::END]));
+            }
+        }
+        spellings
+    }
+}
+
+fn spell(Vocabulary { scheme, .. }: &Vocabulary, piece: &Piece, hyphens_join: bool) -> Spelling {
+    let text = &piece.text;
+    match (piece.kind, scheme.method) {
+        _ if piece.kind == Kind::Silent || text.is_empty() => (None, String::new()),
+        (Kind::Byte(byte), _) => (Some(tag::BYTE), char::from(byte).to_string()),
+        (_, Method::Words) if text == "-" && hyphens_join => (Some(tag::OPENING), text.clone()),
+        (_, Method::Words) => spell_word(text),
+        (_, Method::Spaces) => (None, format!(" {text}")),
+        (Kind::Unknown, _) => (Some(tag::VERBATIM), scheme.unknown_surface.clone()),
+        (_, Method::Characters) => (None, text.clone()),
+        _ => (None, text.replace(SPACE_MARK, " ")),
+    }
+}
+
+/// Whether the list was made by a splitter that cuts "well-known" in three, as spaCy's English does.
+fn splits_compounds(pieces: &[Piece]) -> bool {
+    let is_compound = |piece: &&Piece| {
+        let halves = piece.text.split_once('-');
+        halves.is_some_and(|(head, tail)| head.len() > 2 && tail.starts_with(char::is_alphabetic))
+    };
+    pieces.iter().filter(is_compound).count() * 1000 <= pieces.len()
+}
+
+/// Puts a space before a word unless it leans on the one before, and marks those that lean on the
+/// next.
+fn spell_word(word: &str) -> Spelling {
+    let only = |marks: &str| word.chars().all(|c| marks.contains(c));
+    let lowercase = word.to_lowercase().replace('’', "'");
+    let is_clitic =
+        ["'", "'s", "'m", "'d", "'t", "'re", "'ve", "'ll", "n't"].contains(&&*lowercase);
+    let is_elision = lowercase.ends_with('\'')
+        && (lowercase.len() == 2 && !word.starts_with(is_punctuation)
+            || lowercase.ends_with("qu'"));
+    match word {
+        "\"" | "“" | "”" | "„" => (Some(tag::QUOTE), format!(" {word}")),
+        "``" => (Some(tag::OPENING), " \"".to_owned()),
+        "''" => (None, "\"".to_owned()),
+        "/" => (Some(tag::OPENING), word.to_owned()),
+        _ if is_clitic || only(".,;:!?%)]}…،؛؟।") => (None, word.to_owned()),
+        _ if is_elision || only("([{¿¡‘$£#") => (Some(tag::OPENING), format!(" {word}")),
+        _ if word.chars().all(is_unspaced) => (Some(tag::OPENING), word.to_owned()),
+        _ => (None, format!(" {word}")),
+    }
+}
+
+/// Chinese and Japanese characters, with their punctuation.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '、'..='ヿ' | '㐀'..='鿿' | '！'..='ﾟ' | '\u{20000}'..='\u{3FFFF}')
+}

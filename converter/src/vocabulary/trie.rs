@@ -1,0 +1,91 @@
+//! Builds the double-array tries that [`Node`] describes.
+
+use std::collections::VecDeque;
+
+use anyhow::{Result, ensure};
+use pocketmt::tokenizer::layout::{LONGEST_KEY, Node};
+
+/// A node's children all lie in one block, since a byte changes only the low bits of its base.
+const BLOCK: usize = 256;
+/// Gaps further back than this are given up, which keeps building linear.
+const SEARCH_DEPTH: usize = 16 * BLOCK;
+
+/// Of two equal keys the first wins. Keys that the trie cannot hold are left out: empty ones, very
+/// long ones, and those with a zero byte, whose slot holds a branch's value.
+pub fn build(mut keys: Vec<(String, u32)>) -> Result<Vec<Node>> {
+    const TOO_LARGE: &str = "the vocabulary is too large; use one of under a million pieces";
+    ensure!(keys.iter().all(|&(_, value)| value < Node::PAYLOAD_LIMIT), TOO_LARGE);
+    keys.retain(|(key, _)| (1..=LONGEST_KEY).contains(&key.len()) && !key.contains('\0'));
+    keys.sort_by(|a, b| a.0.cmp(&b.0));
+    keys.dedup_by(|later, first| later.0 == first.0);
+
+    let mut slots = Slots::default();
+    let root = slots.claim(&[0]);
+    // Depth first, so that the nodes of one piece lie close together.
+    let mut pending = vec![(root, Node::NO_LABEL, 0, &keys[..])];
+    while let Some((slot, label, depth, keys)) = pending.pop() {
+        let (value, longer) = match keys {
+            [(key, value), longer @ ..] if key.len() == depth => (Some(*value), longer),
+            _ => (None, keys),
+        };
+        if longer.is_empty() {
+            slots.nodes[slot] = value.map_or(Node::EMPTY, |value| Node::leaf(label, value));
+            continue;
+        }
+        let next_byte = |(key, _): &(String, u32)| key.as_bytes()[depth];
+        let children = longer.chunk_by(|a, b| next_byte(a) == next_byte(b));
+        let child_labels = children.clone().map(|keys| next_byte(&keys[0]));
+        let labels: Vec<u8> = child_labels.chain(value.map(|_| 0)).collect();
+
+        let base = slots.claim(&labels);
+        ensure!(slots.nodes.len() <= Node::PAYLOAD_LIMIT as usize, TOO_LARGE);
+        slots.nodes[slot] = Node::branch(label, base as u32, value.is_some());
+        if let Some(value) = value {
+            slots.nodes[base] = Node::leaf(Node::NO_LABEL, value);
+        }
+        for (keys, label) in children.zip(labels) {
+            pending.push((base ^ usize::from(label), label, depth + 1, keys));
+        }
+    }
+    let used = slots.is_taken.iter().rposition(|&taken| taken).map_or(0, |last| last + 1);
+    slots.nodes.truncate(used);
+    Ok(slots.nodes)
+}
+
+#[derive(Default)]
+struct Slots {
+    nodes: Vec<Node>,
+    is_taken: Vec<bool>,
+    /// A slot records its label but not its parent, so no two branches may share a base.
+    is_base: Vec<bool>,
+    /// Free slots near the end, in order.
+    gaps: VecDeque<usize>,
+}
+
+impl Slots {
+    /// Finds a base at which the slots of all `labels` are free, and takes them.
+    fn claim(&mut self, labels: &[u8]) -> usize {
+        let slots = |base: usize| labels.iter().map(move |&label| base ^ usize::from(label));
+        let mut bases = self.gaps.iter().map(|gap| gap ^ usize::from(labels[0]));
+        let fits = |&base: &usize| !self.is_base[base] && slots(base).all(|s| !self.is_taken[s]);
+        let base = bases.find(fits).unwrap_or_else(|| self.add_block());
+        self.is_base[base] = true;
+        for slot in slots(base) {
+            self.is_taken[slot] = true;
+            if let Ok(gap) = self.gaps.binary_search(&slot) {
+                self.gaps.remove(gap);
+            }
+        }
+        base
+    }
+
+    fn add_block(&mut self) -> usize {
+        let (start, end) = (self.nodes.len(), self.nodes.len() + BLOCK);
+        self.nodes.resize(end, Node::EMPTY);
+        self.is_taken.resize(end, false);
+        self.is_base.resize(end, false);
+        self.gaps.retain(|gap| gap + SEARCH_DEPTH >= end);
+        self.gaps.extend(start..end);
+        start
+    }
+}
