@@ -1,11 +1,65 @@
-//! Translation on the device.
+//! Translation on the device: one model file, no heap, the same bits on every chip.
+//!
+//! ```no_run
+//! use pocketmt::{Model, Options, Translator};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let (flash, mut uart): (&[u8], _) = (&[], String::new());
+//! let mut buffer = [0; 112 * 1024];
+//! let model = Model::from_bytes(flash)?;
+//! let mut translator = Translator::new(&model, &mut buffer, Options::frugal())?;
+//! translator.translate("Where is the station?", &mut uart)?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A sentence goes down these modules, each of which knows only those below it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `host` | with the `std` feature: mapped files, sorted batches, threads, streams |
+//! | `translator` | text in, text out, in the caller's buffer |
+//! | `text`, [`tokenizer`] | text to segments to tokens, and back |
+//! | `search` | greedy and beam search over a batch of segments |
+//! | `network` | the encoder, the decoder and the screened output layer |
+//! | `kernels` | all arithmetic, written once and compiled for each instruction set |
+//! | `model`, [`format`](mod@format) | the file, checked once and read in place |
 #![no_std]
+#![deny(missing_docs)]
 
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+mod arena;
 mod error;
 pub mod format;
+#[cfg(feature = "std")]
+mod host;
+mod kernels;
+mod model;
+mod network;
+mod options;
+mod search;
+mod text;
+#[allow(missing_docs)]
 pub mod tokenizer;
+mod translator;
 
-pub use error::ModelError;
+pub use error::{Error, ModelError};
+#[cfg(feature = "std")]
+pub use host::{Engine, HostError, MAX_LINE_BYTES, ModelFile, Translation};
+pub use kernels::Kernels;
+pub use model::{Direction, Model};
+pub use options::{Options, TextHandling};
+pub use search::{Hypothesis, Listener, Request};
+pub use translator::Translator;
+
+/// The places of the ones in `mask`, lowest first.
+#[inline(always)]
+fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let place = mask.trailing_zeros() as usize;
+        mask &= mask.checked_sub(1)?;
+        Some(place)
+    })
+}

@@ -47,3 +47,52 @@ pub enum BeamStop {
     /// Each finished hypothesis narrows the beam by one, until none is left.
     Shrunk,
 }
+
+/// How a stack learns the order of its tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, CheckedBitPattern, NoUninit)]
+#[repr(u32)]
+pub enum PositionKind {
+    /// A row per position, added to the embedding.
+    Absolute,
+    /// A row per head, added to the self-attention scores. Column `max_tokens + key − query`
+    /// holds the bias for that distance; see [`relative_row_len`](super::relative_row_len).
+    Relative,
+}
+
+/// What a sublayer computes, and what its three matrices are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, CheckedBitPattern, NoUninit)]
+#[repr(u32)]
+pub enum SublayerKind {
+    /// Query, keys then values, output.
+    SelfAttention,
+    /// As `SelfAttention`, with keys and values made from the encoder's output.
+    CrossAttention,
+    /// Forget gate, candidate, nothing.
+    Ssru,
+    /// Up, gate (it may be absent), down.
+    FeedForward,
+}
+
+/// How the weights of one matrix are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, CheckedBitPattern, NoUninit)]
+#[repr(u32)]
+pub enum WeightKind {
+    /// Whole numbers within ±127.
+    Int8,
+    /// Half-precision floats.
+    F16,
+    /// Four bits each, which unpack to int8 with a step and a base per group.
+    Int4,
+}
+
+/// How attention's keys and values are kept from step to step, each head's with its own scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, CheckedBitPattern, NoUninit)]
+#[repr(u32)]
+pub enum CacheKind {
+    /// Whole numbers within ±127.
+    Int8,
+    /// Half-precision floats.
+    F16,
+    /// Single-precision floats.
+    F32,
+}

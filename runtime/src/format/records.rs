@@ -1,0 +1,225 @@
+//! The file's directory: fixed-size records that say where everything is.
+
+use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
+
+use super::{
+    Activation, BeamStop, CacheKind, GROUP, LANES, NormKind, NormPlacement, PositionKind,
+    SublayerKind, WeightKind,
+};
+
+/// What comes first in every version of the format.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Preamble {
+    /// [`MAGIC`](super::MAGIC).
+    pub magic: [u8; 4],
+    /// [`VERSION`](super::VERSION).
+    pub version: u32,
+    /// The size of the whole file.
+    pub bytes: u64,
+    /// See [`checksum`](super::checksum).
+    pub checksum: u64,
+}
+
+/// A section of the file. An empty one stands for something that the model lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Span {
+    /// Where it starts, in units of [`ALIGNMENT`](super::ALIGNMENT).
+    pub line: u32,
+    /// Its size.
+    pub bytes: u32,
+}
+
+/// The root of the directory.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct Header {
+    /// What both stacks have in common.
+    pub architecture: Architecture,
+    /// How to decode.
+    pub generation: Generation,
+    /// The stack that reads.
+    pub encoder: StackRecord,
+    /// The stack that writes.
+    pub decoder: StackRecord,
+    /// A row per target token. It may be the same sections as an embedding table.
+    pub output: TableRecord,
+    /// An `f32` per target token. A banned token has [`BANNED`].
+    pub output_bias: Span,
+    /// The cheap preview of the output layer.
+    pub screen: ScreenRecord,
+    /// Turns source text into tokens.
+    pub source_tokenizer: Span,
+    /// Turns target tokens into text.
+    pub target_tokenizer: Span,
+    /// At least one [`DirectionRecord`].
+    pub directions: Span,
+    /// UTF-8: the family and name of the checkpoint.
+    pub origin: Span,
+    /// UTF-8: the checkpoint's licence.
+    pub licence: Span,
+}
+
+/// The logit of a token that must never be generated: finite, so that sums stay numbers.
+pub const BANNED: f32 = -1e30;
+
+/// The shape of the network.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct Architecture {
+    /// Channels of the residual stream. Vectors are stored padded with zeros to whole groups.
+    pub width: u32,
+    /// Attention heads.
+    pub heads: u32,
+    /// Channels of one head, a multiple of [`LANES`]. Together the heads fill whole groups.
+    pub head_width: u32,
+    /// The kind of every norm.
+    pub norm_kind: NormKind,
+    /// The place of every sublayer's norm.
+    pub norm_placement: NormPlacement,
+    /// The ε of every norm.
+    pub norm_epsilon: f32,
+    /// The activation of every feed-forward sublayer.
+    pub activation: Activation,
+    /// Multiplies an embedding before its position is added.
+    pub embedding_scale: f32,
+    /// The precision of keys and values.
+    pub cache: CacheKind,
+}
+
+impl Architecture {
+    /// Channels of the residual stream as it is stored.
+    pub fn padded_width(&self) -> usize {
+        (self.width as usize).next_multiple_of(GROUP)
+    }
+
+    /// Channels of all heads together.
+    pub fn attention_width(&self) -> usize {
+        self.heads as usize * self.head_width as usize
+    }
+}
+
+/// How the model's authors decode.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct Generation {
+    /// The decoder's first input, or [`NO_TOKEN`].
+    pub start_token: u32,
+    /// The token that ends a translation.
+    pub end_token: u32,
+    /// The end token is banned until this many tokens are out.
+    pub min_tokens: u32,
+    /// The default width of the beam.
+    pub beam: u32,
+    /// When a beam search is over.
+    pub beam_stop: BeamStop,
+    /// A finished hypothesis of `n` tokens scores `log p / n^length_penalty`.
+    pub length_penalty: f32,
+}
+
+/// The token whose embedding is all zeros.
+pub const NO_TOKEN: u32 = u32::MAX;
+
+/// The encoder or the decoder.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct StackRecord {
+    /// The longest sequence.
+    pub max_tokens: u32,
+    /// A row per token.
+    pub embeddings: TableRecord,
+    /// What `positions` holds.
+    pub position_kind: PositionKind,
+    /// Rows of `f32`.
+    pub positions: Span,
+    /// Gains, then biases, applied to embedding plus position. It may be absent.
+    pub first_norm: Span,
+    /// Each [`SublayerRecord`], in the order they run.
+    pub sublayers: Span,
+    /// Gains, then biases, applied to the stack's result. It may be absent.
+    pub last_norm: Span,
+}
+
+/// Columns in a row of relative biases: every distance, and room to read whole vectors.
+pub fn relative_row_len(max_tokens: usize) -> usize {
+    max_tokens + max_tokens.next_multiple_of(LANES)
+}
+
+/// One residual step.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct SublayerRecord {
+    /// What it computes.
+    pub kind: SublayerKind,
+    /// Gains, then biases.
+    pub norm: Span,
+    /// The first matrix that its kind lists.
+    pub first: LinearRecord,
+    /// The second.
+    pub second: LinearRecord,
+    /// The third.
+    pub third: LinearRecord,
+}
+
+/// A matrix and its bias, in panels of [`LANES`] outputs.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct LinearRecord {
+    /// Which type of group `groups` holds.
+    pub kind: WeightKind,
+    /// Columns, a multiple of [`GROUP`].
+    pub inputs: u32,
+    /// A [`PanelFactors`](super::PanelFactors) per panel.
+    pub factors: Span,
+    /// The groups of the first panel, then those of the second, and so on.
+    pub groups: Span,
+}
+
+impl LinearRecord {
+    /// Stands where a sublayer has no matrix.
+    pub const ABSENT: Self = Self {
+        kind: WeightKind::Int8,
+        inputs: 0,
+        factors: Span { line: 0, bytes: 0 },
+        groups: Span { line: 0, bytes: 0 },
+    };
+}
+
+/// A matrix that is read a row at a time, as wide as the residual stream.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct TableRecord {
+    /// Which type of run `runs` holds.
+    pub kind: WeightKind,
+    /// An `f32` per row.
+    pub scales: Span,
+    /// The runs of the first row, then those of the second, and so on.
+    pub runs: Span,
+}
+
+/// A low-rank estimate of the logits, `preview(projection(state))`. Both may be absent.
+#[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
+#[repr(C)]
+pub struct ScreenRecord {
+    /// From the decoder's state to a few channels.
+    pub projection: LinearRecord,
+    /// From those to every token.
+    pub preview: LinearRecord,
+    /// A token is scored precisely if its estimate is within this of the best precise score.
+    pub margin: f32,
+}
+
+/// A language pair, and the tokens that ask the model for it.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct DirectionRecord {
+    /// UTF-8: a language code, or nothing if the checkpoint did not say.
+    pub from: Span,
+    /// Likewise.
+    pub to: Span,
+    /// `u32` tokens that go before the source text.
+    pub source_prefix: Span,
+    /// `u32` tokens that go after it.
+    pub source_suffix: Span,
+}

@@ -1,0 +1,76 @@
+//! Weights, in the order that the kernels read them.
+//!
+//! A linear layer is cut into *panels* of [`LANES`] rows, one row to a lane, and each panel into
+//! *groups* of [`GROUP`] columns. A table is stored by rows, in *runs* of [`GROUP`] columns.
+
+use bytemuck::{Pod, Zeroable};
+use half::f16;
+
+/// Floats in a vector, on every chip: the width fixes the order of every float sum.
+pub const LANES: usize = 16;
+/// Columns in a group or a run.
+pub const GROUP: usize = 32;
+
+/// The unit of all float data.
+pub type Vector = [f32; LANES];
+
+/// Four columns of each row of a panel: what one dot-product instruction multiplies.
+pub type Quad = [[i8; 4]; LANES];
+
+/// What turns a panel's sums into outputs.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct PanelFactors {
+    /// Multiplies each row's stored weights.
+    pub scales: Vector,
+    /// Added to each output.
+    pub biases: Vector,
+    /// The sum of each row's integer weights, which cancels the input's zero point.
+    pub totals: [i32; LANES],
+}
+
+/// A group of int8 weights.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Int8Group(pub [Quad; GROUP / 4]);
+
+/// A group of int4 weights. A weight is `base + step · nibble`, which must lie within ±127.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Int4Group {
+    /// For each row; at most 16.
+    pub steps: [u8; LANES],
+    /// For each row.
+    pub bases: [i8; LANES],
+    /// Two quads at a time: the first in the low nibbles, the second in the high ones.
+    pub nibbles: [[[u8; 4]; LANES]; GROUP / 8],
+}
+
+/// A group of f16 weights, column by column.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct F16Group(pub [[f16; LANES]; GROUP]);
+
+/// A run of int8 weights.
+pub type Int8Run = [[i8; LANES]; 2];
+
+/// A run of f16 weights.
+pub type F16Run = [[f16; LANES]; 2];
+
+/// A run of int4 weights, with the same meaning as in an [`Int4Group`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Int4Run {
+    /// At most 16.
+    pub step: u8,
+    /// The weight of a zero nibble.
+    pub base: i8,
+    /// The first half of the run in the low nibbles, the second in the high ones.
+    pub nibbles: [u8; LANES],
+}
+
+/// The int8 weight that the low four bits of `nibble` stand for.
+#[inline(always)]
+pub fn unpack_nibble(nibble: u8, step: u8, base: i8) -> i8 {
+    base.wrapping_add_unsigned((nibble & 15).wrapping_mul(step))
+}

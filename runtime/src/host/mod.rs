@@ -1,0 +1,46 @@
+//! What an operating system adds: mapped files, threads and streams.
+
+mod engine;
+mod file;
+mod stream;
+
+use std::io;
+use std::string::String;
+
+pub use engine::{Engine, Translation};
+pub use file::ModelFile;
+pub use stream::MAX_LINE_BYTES;
+
+use crate::{Error, ModelError};
+
+/// Why a file cannot be opened or a stream cannot be translated.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum HostError {
+    /// The operating system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The file is no usable model.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The translator refused.
+    #[error(transparent)]
+    Translator(#[from] Error),
+    /// The languages asked for do not pick one of the model's directions.
+    #[error("{problem} (it has {directions})")]
+    Languages {
+        /// Whether they pick none or several.
+        problem: Error,
+        /// A list of the model's directions.
+        directions: String,
+    },
+    /// The buffer cannot be had.
+    #[error("these options need {0} bytes of memory for each thread; use a smaller batch or beam")]
+    OutOfMemory(usize),
+    /// The numbered line is not valid text.
+    #[error("line {0} is not valid UTF-8; save the text as UTF-8")]
+    Encoding(usize),
+    /// The numbered line is longer than [`MAX_LINE_BYTES`].
+    #[error("line {0} is longer than {limit} MiB; add line breaks", limit = MAX_LINE_BYTES >> 20)]
+    LongLine(usize),
+}

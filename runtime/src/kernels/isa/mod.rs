@@ -1,0 +1,182 @@
+//! What an instruction set must offer. [`portable`] defines the answers; the others equal it.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+pub mod avx2;
+#[cfg(target_arch = "x86_64")]
+pub mod avx512;
+pub mod portable;
+
+use core::ops::{Add, Div, Mul, Sub};
+
+use half::f16;
+
+use crate::format::{GROUP, Int4Group, Int8Group, LANES, Quad, Vector};
+
+/// Sixteen floats. Each operation rounds once, as IEEE 754 says: nothing is fused or estimated.
+pub trait Floats:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    /// Adds the upper half of the lanes to the lower, and again, until one lane is left.
+    fn sum(self) -> f32;
+    fn greatest(self) -> f32;
+    /// A bit for each lane that is greater than `other`'s, the first lane in the lowest bit.
+    fn above(self, other: Self) -> u16;
+    /// Shifts each lane's bits left by 23, which makes the lowest ones its exponent.
+    fn low_bits_as_exponent(self) -> Self;
+    /// The lowest byte of each lane's bits.
+    fn low_bytes(self) -> [i8; LANES];
+    /// Rounds to nearest, ties to even.
+    fn to_f16(self) -> [f16; LANES];
+    fn to_array(self) -> Vector;
+}
+
+/// An instruction set. Having a value proves that the chip supports it.
+///
+/// All that is generic over this must be `#[inline(always)]`, down from [`run`](Isa::run):
+/// only inlined code is compiled with the instructions enabled.
+pub trait Isa: Copy {
+    type Floats: Floats;
+    /// A [`Quad`] in registers.
+    type Weights: Copy;
+    /// Sixteen 32-bit integers.
+    type Sums: Copy;
+
+    /// Added to every quantized input: 128 where the dot product takes it unsigned.
+    const INPUT_OFFSET: i32 = 0;
+
+    /// Calls `work` with the instructions enabled.
+    fn run<R>(self, work: impl FnOnce() -> R) -> R;
+
+    /// Runs `product` with the tile that suits this chip's registers.
+    fn tile(self, product: impl Product);
+
+    /// Hints that `address` will be read soon. It need not be valid.
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {}
+
+    fn splat(self, value: f32) -> Self::Floats;
+    fn load(self, values: &Vector) -> Self::Floats;
+    fn load_f16(self, values: &[f16; LANES]) -> Self::Floats;
+    fn load_i8(self, values: &[i8; LANES]) -> Self::Floats;
+
+    fn load_quad(self, quad: &Quad) -> Self::Weights;
+    /// The quad numbered `index` of `group`.
+    fn unpack_quad(self, group: &Int4Group, index: usize) -> Self::Weights;
+
+    /// The exact products of `M` rows of input with `P` panels. Inputs and weights lie within ±127.
+    fn dot<G: IntegerGroup, const M: usize, const P: usize>(
+        self,
+        tile: Tile<G, M, P>,
+    ) -> [[Self::Sums; P]; M];
+
+    /// `sums − zero · totals`, wrapping, and then rounded to the nearest floats.
+    fn recentre(self, sums: Self::Sums, zero: i32, totals: &[i32; LANES]) -> Self::Floats;
+}
+
+/// A matrix product that can be cut into tiles of any shape, with the same result.
+pub trait Product {
+    /// Whether the tiles multiply floats, not integers.
+    #[cfg_attr(not(target_arch = "aarch64"), expect(dead_code, reason = "only ARM tiles differ"))]
+    const FLOAT: bool;
+    /// Rows of input.
+    fn rows(&self) -> usize;
+    /// Works through tiles of at most `M` rows (an even number) by `P` panels.
+    fn compute<I: Isa, const M: usize, const P: usize>(self, isa: I);
+}
+
+/// One group of columns from two rows of quantized input, eight columns of each in turn.
+/// That is the operand of `smmla`, and it costs the other instruction sets nothing.
+pub type InputGroup = [[[i8; 8]; 2]; GROUP / 8];
+
+/// The operands of [`Isa::dot`]. Every slice has `groups` items.
+pub struct Tile<'a, G, const M: usize, const P: usize> {
+    pub groups: usize,
+    /// Row `m` is in half `m % 2` of `inputs[m]`.
+    pub inputs: [&'a [InputGroup]; M],
+    pub panels: [&'a [G]; P],
+    /// Weights that a later tile will need, to be prefetched a few lines per group.
+    pub upcoming: *const u8,
+}
+
+/// A group of weights that reads as int8.
+pub trait IntegerGroup {
+    fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights;
+}
+
+impl IntegerGroup for Int8Group {
+    #[inline(always)]
+    fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
+        isa.load_quad(&self.0[index])
+    }
+}
+
+impl IntegerGroup for Int4Group {
+    #[inline(always)]
+    fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
+        isa.unpack_quad(self, index)
+    }
+}
+
+/// Cache lines of [`Tile::upcoming`] that one tile prefetches for each group of each panel.
+pub const PREFETCHED_LINES: usize = 2;
+
+/// An instruction set whose dot product takes the same four inputs in every lane.
+pub trait BroadcastDot: Isa {
+    fn zero(self) -> Self::Sums;
+    fn accumulate(self, sums: Self::Sums, weights: Self::Weights, inputs: [i8; 4]) -> Self::Sums;
+
+    /// [`Isa::dot`], a quad at a time.
+    #[inline(always)]
+    fn broadcast_dot<G: IntegerGroup, const M: usize, const P: usize>(
+        self,
+        tile: Tile<G, M, P>,
+    ) -> [[Self::Sums; P]; M] {
+        let mut sums = [[self.zero(); P]; M];
+        let mut upcoming = tile.upcoming;
+        for group in 0..tile.groups {
+            for _ in 0..PREFETCHED_LINES * P {
+                self.prefetch(upcoming);
+                upcoming = upcoming.wrapping_add(64);
+            }
+            for octet in 0..GROUP / 8 {
+                for half in 0..2 {
+                    let weights: [_; P] = core::array::from_fn(
+                        #[inline(always)]
+                        |p| tile.panels[p][group].quad(self, 2 * octet + half),
+                    );
+                    for (m, sums) in sums.iter_mut().enumerate() {
+                        let inputs = tile.inputs[m][group][octet][m % 2].as_chunks().0[half];
+                        for (sums, weights) in sums.iter_mut().zip(weights) {
+                            *sums = self.accumulate(*sums, weights, inputs);
+                        }
+                    }
+                }
+            }
+        }
+        sums
+    }
+}
+
+/// Implements `+ − × ÷` for a type of [`Floats`] through its `zip_with!`-like macro.
+macro_rules! arithmetic {
+    ($floats:ty, $apply:ident, $add:expr, $sub:expr, $mul:expr, $div:expr) => {
+        arithmetic!($floats, $apply, Add, add, $add,);
+        arithmetic!($floats, $apply, Sub, sub, $sub,);
+        arithmetic!($floats, $apply, Mul, mul, $mul,);
+        arithmetic!($floats, $apply, Div, div, $div,);
+    };
+    ($floats:ty, $apply:ident, $trait:ident, $method:ident, $operation:expr,) => {
+        impl core::ops::$trait for $floats {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                $apply!($operation, self, other)
+            }
+        }
+    };
+}
+use arithmetic;

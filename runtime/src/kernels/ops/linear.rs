@@ -1,0 +1,232 @@
+//! Matrix products, cut into tiles that stay in registers.
+
+use core::array::from_fn;
+
+use super::quantize::{InputScale, Quantized, quantize};
+use crate::format::{F16Group, GROUP, PanelFactors, Vector};
+use crate::kernels::isa::{Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, Tile};
+use crate::kernels::{Kernels, dispatch};
+use crate::model::parts::{Groups, Linear};
+
+/// What becomes of `W·x + b` on its way out of the registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    Store,
+    Relu,
+    /// It is added to what is there: the residual connection.
+    Add,
+}
+
+impl Kernels {
+    /// Applies `layer` to each row of `x`, and returns the rows of `y` that now hold the result.
+    pub(crate) fn linear<'y>(
+        self,
+        layer: &Linear,
+        x: &[Vector],
+        y: &'y mut [Vector],
+        finish: Finish,
+        quantized: &mut Quantized,
+    ) -> &'y mut [Vector] {
+        let (rows, groups) = (x.len() / layer.input_len(), layer.inputs / GROUP);
+        let y = &mut y[..rows * layer.output_len()];
+        if !matches!(layer.groups, Groups::F16(_)) {
+            dispatch!(self, |isa| quantize(isa, x, layer.input_len(), quantized));
+        }
+        let output = Output { rows, factors: layer.factors, y: &mut *y, finish };
+        match layer.groups {
+            Groups::Int8(weights) => self.multiply(Integers { weights, quantized, groups }, output),
+            Groups::Int4(weights) => self.multiply(Integers { weights, quantized, groups }, output),
+            Groups::F16(weights) => self.multiply(Halves { weights, x, groups }, output),
+        }
+        y
+    }
+
+    fn multiply(self, operands: impl Operands, output: Output) {
+        dispatch!(self, |isa| isa.tile(Tiled { operands, output }));
+    }
+}
+
+/// An input and the weights to multiply it with.
+trait Operands {
+    const FLOAT: bool;
+
+    /// Multiplies `M` rows from `row` with `P` panels from `panel`.
+    fn tile<I: Isa, const M: usize, const P: usize>(
+        &self,
+        isa: I,
+        row: usize,
+        panel: usize,
+        output: &mut Output,
+    );
+}
+
+struct Integers<'a, 'b, G> {
+    weights: &'a [G],
+    quantized: &'a Quantized<'b>,
+    groups: usize,
+}
+
+impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
+    const FLOAT: bool = false;
+
+    #[inline(always)]
+    fn tile<I: Isa, const M: usize, const P: usize>(
+        &self,
+        isa: I,
+        row: usize,
+        panel: usize,
+        output: &mut Output,
+    ) {
+        let Self { weights, quantized, groups } = *self;
+        // Each tile of these panels prefetches its share of the next ones.
+        let next_panels = weights.as_ptr().wrapping_add((panel + P) * groups).cast::<u8>();
+        let share = 64 * PREFETCHED_LINES * P * groups;
+        let sums = isa.dot::<G, M, P>(Tile {
+            groups,
+            inputs: from_fn(|m| &quantized.groups[(row / 2 + m / 2) * groups..][..groups]),
+            panels: from_fn(|p| &weights[(panel + p) * groups..][..groups]),
+            upcoming: next_panels.wrapping_add(share * (row / M).min(3)),
+        });
+        let factors = &output.factors[panel..][..P];
+        let scales = &quantized.scales[row..][..M];
+        for m in 0..M {
+            let InputScale { scale, zero } = scales[m];
+            let products: [_; P] = from_fn(
+                #[inline(always)]
+                |p| isa.recentre(sums[m][p], zero, &factors[p].totals) * isa.splat(scale),
+            );
+            output.finish(isa, row + m, panel, products);
+        }
+    }
+}
+
+struct Halves<'a> {
+    weights: &'a [F16Group],
+    x: &'a [Vector],
+    groups: usize,
+}
+
+impl Operands for Halves<'_> {
+    const FLOAT: bool = true;
+
+    #[inline(always)]
+    fn tile<I: Isa, const M: usize, const P: usize>(
+        &self,
+        isa: I,
+        row: usize,
+        panel: usize,
+        output: &mut Output,
+    ) {
+        let columns = self.groups * GROUP;
+        let weights = bytemuck::cast_slice(self.weights);
+        let panels: [_; P] = from_fn(|p| &weights[(panel + p) * columns..][..columns]);
+        let inputs: [_; M] = from_fn(|m| &self.x.as_flattened()[(row + m) * columns..][..columns]);
+        let mut sums = [[isa.splat(0.0); P]; M];
+        for column in 0..columns {
+            let weights: [_; P] = from_fn(
+                #[inline(always)]
+                |p| isa.load_f16(&panels[p][column]),
+            );
+            for (sums, inputs) in sums.iter_mut().zip(inputs) {
+                for (sum, weights) in sums.iter_mut().zip(weights) {
+                    *sum = *sum + weights * isa.splat(inputs[column]);
+                }
+            }
+        }
+        for (m, sums) in sums.into_iter().enumerate() {
+            output.finish(isa, row + m, panel, sums);
+        }
+    }
+}
+
+struct Output<'a> {
+    rows: usize,
+    factors: &'a [PanelFactors],
+    y: &'a mut [Vector],
+    finish: Finish,
+}
+
+impl Output<'_> {
+    #[inline(always)]
+    fn finish<I: Isa, const P: usize>(
+        &mut self,
+        isa: I,
+        row: usize,
+        panel: usize,
+        products: [I::Floats; P],
+    ) {
+        let factors = &self.factors[panel..][..P];
+        let y = &mut self.y[row * self.factors.len() + panel..][..P];
+        for p in 0..P {
+            let value = products[p] * isa.load(&factors[p].scales) + isa.load(&factors[p].biases);
+            let value = match self.finish {
+                Finish::Store => value,
+                Finish::Relu => value.max(isa.splat(0.0)),
+                Finish::Add => value + isa.load(&y[p]),
+            };
+            y[p] = value.to_array();
+        }
+    }
+}
+
+struct Tiled<'a, O> {
+    operands: O,
+    output: Output<'a>,
+}
+
+impl<O: Operands> Product for Tiled<'_, O> {
+    const FLOAT: bool = O::FLOAT;
+
+    fn rows(&self) -> usize {
+        self.output.rows
+    }
+
+    /// Panels are the outer loop, so each weight leaves memory once and serves every row.
+    #[inline(always)]
+    fn compute<I: Isa, const M: usize, const P: usize>(mut self, isa: I) {
+        let panels = self.output.factors.len();
+        let whole = panels - panels % P;
+        for panel in (0..whole).step_by(P) {
+            self.all_rows::<I, M, P>(isa, panel);
+        }
+        if const { P > 1 } {
+            for panel in whole..panels {
+                self.all_rows::<I, M, 1>(isa, panel);
+            }
+        }
+    }
+}
+
+impl<O: Operands> Tiled<'_, O> {
+    /// Full tiles, then ever smaller ones: no row of padding is computed.
+    #[inline(always)]
+    fn all_rows<I: Isa, const M: usize, const P: usize>(&mut self, isa: I, panel: usize) {
+        let mut row = self.rows_from::<I, M, P>(isa, 0, panel);
+        if const { M > 4 } {
+            row = self.rows_from::<I, 4, P>(isa, row, panel);
+        }
+        if const { M > 2 } {
+            row = self.rows_from::<I, 2, P>(isa, row, panel);
+        }
+        self.rows_from::<I, 1, P>(isa, row, panel);
+    }
+
+    /// As many tiles of `M` rows as fit. Returns the first row left over.
+    #[inline(always)]
+    fn rows_from<I: Isa, const M: usize, const P: usize>(
+        &mut self,
+        isa: I,
+        mut row: usize,
+        panel: usize,
+    ) -> usize {
+        while row + M <= self.output.rows {
+            // A function for each shape of tile gives each the registers to itself.
+            isa.run(
+                #[inline(always)]
+                || self.operands.tile::<I, M, P>(isa, row, panel, &mut self.output),
+            );
+            row += M;
+        }
+        row
+    }
+}

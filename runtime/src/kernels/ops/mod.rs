@@ -1,0 +1,18 @@
+//! The operations of a Transformer, each a method of [`Kernels`](super::Kernels).
+//!
+//! A matrix is a slice of vectors, row after row. No row's result depends on the rows beside it.
+
+mod activation;
+mod attention;
+mod linear;
+mod logits;
+mod math;
+mod norm;
+mod quantize;
+mod table;
+
+pub use attention::{CacheShape, Queries, RelativeBias};
+pub use linear::Finish;
+pub use logits::{Ranking, Scored};
+pub use quantize::Quantized;
+pub use table::Rescoring;

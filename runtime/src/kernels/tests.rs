@@ -1,0 +1,341 @@
+//! Every kernel must equal the portable one bit for bit, and that must follow its equation.
+
+use std::vec::Vec;
+use std::{format, vec};
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+use half::f16;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::Kernels;
+use super::ops::*;
+use crate::format::*;
+use crate::model::parts::*;
+
+struct Random(Xoshiro256PlusPlus);
+
+impl Random {
+    fn new(seed: usize) -> Self {
+        Self(Xoshiro256PlusPlus::seed_from_u64(seed as u64))
+    }
+
+    fn floats(&mut self, len: usize, size: f32) -> Vec<Vector> {
+        (0..len).map(|_| core::array::from_fn(|_| size * self.0.random_range(-1.0..1.0))).collect()
+    }
+
+    fn fill<T: Pod, E: Pod>(&mut self, len: usize, mut each: impl FnMut(&mut Self) -> E) -> Vec<T> {
+        let mut items = vec![T::zeroed(); len];
+        bytemuck::cast_slice_mut(&mut items).fill_with(|| each(self));
+        items
+    }
+
+    /// Half of the weights are at the limits, where a kernel might saturate.
+    fn int8(&mut self) -> i8 {
+        (self.0.random_range(-254..=254_i32).clamp(-127, 127)) as i8
+    }
+
+    fn f16(&mut self) -> f16 {
+        f16::from_f32(self.0.random_range(-1.0..1.0_f32).powi(9) * 127.0)
+    }
+
+    fn step_and_base(&mut self) -> (u8, i8) {
+        let step = self.0.random_range(0..=16);
+        (step as u8, self.0.random_range(-127..=127 - 15 * step) as i8)
+    }
+
+    fn int4_groups(&mut self, len: usize) -> Vec<Int4Group> {
+        let mut groups: Vec<Int4Group> = self.fill(len, |random| random.0.random::<u8>());
+        for group in &mut groups {
+            for row in 0..LANES {
+                (group.steps[row], group.bases[row]) = self.step_and_base();
+            }
+        }
+        groups
+    }
+}
+
+/// Runs `work` on every kernel, and returns the result that all must share.
+fn agreed(case: &str, work: impl Fn(Kernels) -> Vec<Vector>) -> Vec<f32> {
+    let expected = work(Kernels::PORTABLE);
+    for kernels in Kernels::available() {
+        let same = cast_slice::<_, u32>(&work(kernels)) == cast_slice::<_, u32>(&expected);
+        assert!(same, "{} differs from portable on {case}", kernels.name());
+    }
+    expected.as_flattened().to_vec()
+}
+
+#[track_caller]
+fn assert_close(found: f32, expected: f64, tolerance: f64) {
+    assert!((f64::from(found) - expected).abs() <= tolerance, "{found} is not {expected}");
+}
+
+fn architecture(width: u32, heads: u32, head_width: u32, cache: CacheKind) -> Architecture {
+    Architecture {
+        width,
+        heads,
+        head_width,
+        norm_kind: NormKind::Layer,
+        norm_placement: NormPlacement::Pre,
+        norm_epsilon: 1e-5,
+        activation: Activation::Relu,
+        embedding_scale: 1.0,
+        cache,
+    }
+}
+
+/// The stored weight at a row and column, read as the format describes it.
+fn weight(groups: Groups, inputs: usize, row: usize, column: usize) -> f64 {
+    let (group, lane) = (row / LANES * (inputs / GROUP) + column / GROUP, row % LANES);
+    let (quad, k) = (column % GROUP / 4, column % 4);
+    match groups {
+        Groups::Int8(groups) => groups[group].0[quad][lane][k].into(),
+        Groups::F16(groups) => groups[group].0[column % GROUP][lane].into(),
+        Groups::Int4(groups) => {
+            let Int4Group { steps, bases, nibbles } = groups[group];
+            let nibble = (nibbles[quad / 2][lane][k] >> (quad % 2 * 4)) & 15;
+            f64::from(bases[lane]) + f64::from(steps[lane]) * f64::from(nibble)
+        }
+    }
+}
+
+#[test]
+fn linear_layers_on_awkward_sizes_and_extreme_values() {
+    for rows in (1..=14).chain([17, 25, 31]) {
+        let mut random = Random::new(rows);
+        let (inputs, panels) = ([32, 96, 64, 544][rows % 4], [1, 3, 4, 5, 9][rows % 5]);
+        let count = panels * inputs / GROUP;
+        let (int8, int4) = (random.fill(count, Random::int8), random.int4_groups(count));
+        let halves = random.fill(count, Random::f16);
+        let mut x = random.floats(rows * inputs / LANES, 1.0);
+        for (row, values) in x.as_flattened_mut().chunks_mut(inputs).enumerate() {
+            let shapes: [fn(f32) -> f32; 6] =
+                [f32::signum, |x| x, |x| x.max(0.0), |x| 1e6 * x - 1e6, |_| 0.0, |x| 1e-9 * x];
+            values.iter_mut().for_each(|value| *value = shapes[row % 6](*value));
+        }
+        let before = random.floats(rows * panels, 1.0);
+
+        for groups in [Groups::Int8(&int8), Groups::Int4(&int4), Groups::F16(&halves)] {
+            let row_weights =
+                |row| (0..inputs).map(move |column| weight(groups, inputs, row, column));
+            let factors: Vec<_> = (0..panels)
+                .map(|panel| PanelFactors {
+                    scales: random.floats(1, 0.01)[0],
+                    biases: random.floats(1, 1e-9)[0],
+                    totals: core::array::from_fn(|lane| {
+                        row_weights(panel * LANES + lane).sum::<f64>() as i32
+                    }),
+                })
+                .collect();
+            let layer = Linear { inputs, factors: &factors, groups };
+            for finish in [Finish::Store, Finish::Relu, Finish::Add] {
+                let y = agreed(&format!("{rows} rows, {inputs} inputs, {finish:?}"), |kernels| {
+                    let mut y = before.clone();
+                    let mut quantized = Quantized {
+                        groups: &mut vec![Zeroable::zeroed(); rows * inputs / GROUP],
+                        scales: &mut vec![Zeroable::zeroed(); rows],
+                    };
+                    kernels.linear(&layer, &x, &mut y, finish, &mut quantized);
+                    y
+                });
+                for (at, &found) in y.iter().enumerate() {
+                    let (row, output) = (at / (panels * LANES), at % (panels * LANES));
+                    let x = &x.as_flattened()[row * inputs..][..inputs];
+                    let PanelFactors { scales, biases, .. } = factors[output / LANES];
+                    let scale = f64::from(scales[output % LANES]);
+                    let sum: f64 = row_weights(output).zip(x).map(|(w, &x)| w * f64::from(x)).sum();
+                    let value = sum * scale + f64::from(biases[output % LANES]);
+                    let expected = match finish {
+                        Finish::Store => value,
+                        Finish::Relu => value.max(0.0),
+                        Finish::Add => value + f64::from(before.as_flattened()[at]),
+                    };
+                    // Each input is off by at most half a step, of 253 across twice its magnitude.
+                    let largest = x.iter().fold(0.0_f32, |largest, x| largest.max(x.abs()));
+                    let mass = row_weights(output).map(f64::abs).sum::<f64>() * scale.abs();
+                    assert_close(found, expected, mass * f64::from(largest) / 252.0 + 1e-6);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn norms_ignore_padding() {
+    let mut random = Random::new(0);
+    for (width, size) in [(32, 1.0), (5, 1e-3), (70, 3e4), (512, 0.0)] {
+        for norm_kind in [NormKind::Layer, NormKind::Rms] {
+            let shape = Architecture { norm_kind, ..architecture(width, 1, 32, CacheKind::F32) };
+            let (len, width) = (shape.padded_width() / LANES, width as usize);
+            let [mut x, gains, biases] = [size, 2.0, 1.0].map(|size| random.floats(len, size));
+            x.as_flattened_mut()[width..].fill(0.0);
+            let y = agreed("a norm", |kernels| {
+                let mut y = x.clone();
+                kernels.normalize(&shape, &Norm { gains: &gains, biases: &biases }, &mut y);
+                y
+            });
+            let x: Vec<f64> = x.as_flattened()[..width].iter().map(|&x| x.into()).collect();
+            let centred = f64::from(u8::from(norm_kind == NormKind::Layer));
+            let mean = centred * x.iter().sum::<f64>() / width as f64;
+            let variance = x.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / width as f64;
+            for i in 0..width {
+                let [gain, bias] = [&gains, &biases].map(|v| f64::from(v.as_flattened()[i]));
+                assert_close(y[i], (x[i] - mean) / (variance + 1e-5).sqrt() * gain + bias, 1e-5);
+            }
+        }
+    }
+}
+
+fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+#[test]
+fn activations_and_cells_follow_their_equations() {
+    let mut random = Random::new(1);
+    let x = [0.0, 1e-6, 1.0, 6.0, 100.0, 1e6].map(|size| random.floats(8, size)).concat();
+    let [gate, cell] = [(); 2].map(|()| random.floats(x.len(), 1.0));
+    let at = |values: &[Vector], i: usize| f64::from(values.as_flattened()[i]);
+    let equation = |activation, x: f64| match activation {
+        Activation::Relu => x.max(0.0),
+        Activation::Swish => x * sigmoid(x),
+        Activation::Gelu => 0.5 * x * (1.0 + libm::erf(x / 2.0_f64.sqrt())),
+        Activation::GeluTanh => {
+            let root = core::f64::consts::FRAC_2_PI.sqrt();
+            0.5 * x * (1.0 + (root * (x + 0.044715 * x.powi(3))).tanh())
+        }
+    };
+    for activation in [Activation::Relu, Activation::Swish, Activation::Gelu, Activation::GeluTanh]
+    {
+        let y = agreed("an activation", |kernels| {
+            let mut y = x.clone();
+            kernels.activate(activation, &mut y, Some(&gate));
+            y
+        });
+        for (i, &y) in y.iter().enumerate() {
+            let expected = equation(activation, at(&x, i)) * at(&gate, i);
+            assert_close(y, expected, 1e-6 * at(&x, i).abs());
+        }
+    }
+
+    let y = agreed("a cell", |kernels| {
+        let (mut cell, mut y) = (cell.clone(), gate.clone());
+        kernels.recur(&mut cell, &x, &gate, &mut y);
+        [y, cell].concat()
+    });
+    for (i, &y) in y[..x.len() * LANES].iter().enumerate() {
+        let kept = sigmoid(at(&x, i));
+        let cell = kept * at(&cell, i) + (1.0 - kept) * at(&gate, i);
+        assert_close(y, at(&gate, i) + cell.max(0.0), 1e-6);
+    }
+}
+
+#[test]
+fn attention_follows_its_equation_whatever_the_cache_held() {
+    let caches = [(CacheKind::F32, 1e-5), (CacheKind::F16, 5e-3), (CacheKind::Int8, 5e-2)];
+    let sizes = [(1, 32, 1, 1), (2, 16, 16, 5), (3, 64, 17, 4), (2, 48, 47, 11)];
+    for ((cache, tolerance), (heads, head_width, visible, rows)) in
+        caches.into_iter().flat_map(|cache| sizes.map(|size| (cache, size)))
+    {
+        let mut random = Random::new(visible);
+        let shape = CacheShape::new(&architecture(32, heads as u32, head_width as u32, cache));
+        let (inner, row_len) = (heads * head_width, relative_row_len(visible));
+        let pairs = random.floats(visible * 2 * inner / LANES, 1.0);
+        let queries = random.floats(rows * inner / LANES, 1.0);
+        let table = random.floats(heads * row_len, 2.0).concat();
+        let bias = RelativeBias { table: &table, row_len, column: visible };
+
+        let attend = |kernels: Kernels, together: usize| {
+            let mut cache = vec![[f32::NAN; LANES]; shape.len(visible)];
+            for (position, pair) in pairs.chunks(2 * inner / LANES).enumerate() {
+                kernels.remember(&shape, pair, &mut cache, position);
+            }
+            let mut y = queries.clone();
+            let mut scratch = vec![[f32::NAN; LANES]; Queries::scratch_len(visible)];
+            for (run, rows) in y.chunks_mut(together * inner / LANES).enumerate() {
+                let bias = Some(RelativeBias { column: visible - run * together, ..bias });
+                kernels.attend(
+                    &shape,
+                    Queries { rows, cache: &cache, visible, bias },
+                    &mut scratch,
+                );
+            }
+            y
+        };
+        let y = agreed("attention", |kernels| attend(kernels, rows));
+        assert_eq!(y, agreed("attention, a query at a time", |kernels| attend(kernels, 1)));
+
+        let stored = |position, at| f64::from(pairs.as_flattened()[position * 2 * inner + at]);
+        for (at, &found) in y.iter().enumerate() {
+            let (row, head) = (at / inner, at % inner / head_width);
+            let weight = |position: usize| {
+                let channels = head * head_width..(head + 1) * head_width;
+                let query = |c| f64::from(queries.as_flattened()[row * inner + c]);
+                let score: f64 = channels.map(|c| query(c) * stored(position, c)).sum();
+                (score + f64::from(table[head * row_len + visible + position - row])).exp()
+            };
+            let mixture: f64 =
+                (0..visible).map(|p| weight(p) * stored(p, inner + at % inner)).sum();
+            assert_close(found, mixture / (0..visible).map(weight).sum::<f64>(), tolerance);
+        }
+    }
+}
+
+#[test]
+fn rescoring_is_the_product_with_an_embedding() {
+    let (tokens, len) = (21, 6);
+    let mut random = Random::new(2);
+    let (int8, halves) =
+        (random.fill(tokens * 3, Random::int8), random.fill(tokens * 3, Random::f16));
+    let mut int4: Vec<Int4Run> = random.fill(tokens * 3, |random| random.0.random::<u8>());
+    int4.iter_mut().for_each(|run| (run.step, run.base) = random.step_and_base());
+    let [scales, biases] = [0.01, 1.0].map(|size| random.floats(2, size).concat());
+    let state = random.floats(len, 1.0);
+    let all: Vec<u32> = (0..tokens as u32).rev().collect();
+
+    for runs in [Runs::Int8(&int8), Runs::Int4(&int4), Runs::F16(&halves)] {
+        let table = Table { scales: &scales[..tokens], runs };
+        let logits = agreed("rescoring", |kernels| {
+            let mut logits = vec![[0.0; LANES]; 2];
+            let with = Rescoring { table: &table, biases: &biases, state: &state };
+            kernels.rescore(with, &all, logits.as_flattened_mut());
+            logits
+        });
+        for token in 0..tokens {
+            let row = agreed("an embedding", |kernels| {
+                let mut row = vec![[0.0; LANES]; len];
+                kernels.add_embedding(&table, token, 1.0, &mut row);
+                row
+            });
+            let products = row.iter().zip(state.as_flattened()).map(|(w, x)| f64::from(w * x));
+            assert_close(logits[token], products.sum::<f64>() + f64::from(biases[token]), 1e-4);
+        }
+    }
+}
+
+#[test]
+fn passes_over_logits() {
+    let mut logits = Random::new(3).floats(40, 12.0);
+    logits[7] = [BANNED; LANES];
+    logits[39][3..].fill(f32::NEG_INFINITY);
+    (logits[30][2], logits[4][9]) = (12.5, 12.5);
+    let flat = logits.as_flattened();
+    let mut order: Vec<u32> = (0..flat.len() as u32).collect();
+    order.sort_by(|&a, &b| flat[b as usize].total_cmp(&flat[a as usize]));
+
+    for kernels in Kernels::available() {
+        let mut places = [Scored::zeroed(); 9];
+        let mut ranking = Ranking::new(&mut places);
+        kernels.rank(&logits, &mut ranking);
+        assert!(ranking.ranked().iter().map(|place| place.token).eq(order[..9].iter().copied()));
+
+        let (mut next, mut listed, mut room) = (0, Vec::new(), [0; 20]);
+        while next < logits.len() {
+            let count = kernels.list_above(&logits, &mut next, 6.0, &mut room);
+            listed.extend_from_slice(&room[..count]);
+        }
+        assert!(listed.into_iter().eq((0..flat.len() as u32).filter(|&t| flat[t as usize] > 6.0)));
+    }
+    let total = agreed("a log-sum", |kernels| vec![[kernels.log_sum_exp(&logits); LANES]]);
+    assert_close(total[0], flat.iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln(), 1e-5);
+}

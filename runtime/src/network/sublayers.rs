@@ -1,0 +1,158 @@
+//! The residual branches, on one block of rows.
+//!
+//! A branch runs in two halves. [`open`](Workspace::open) reads the sublayer's input into the
+//! hidden buffer; then `attend`, `recur` or `add` finishes it and adds the result to the stream.
+
+use super::{Memory, Row, View};
+use crate::arena::Arena;
+use crate::format::{Activation, GROUP, LANES, Vector, relative_row_len};
+use crate::kernels::ops::{Finish, Quantized, Queries, RelativeBias};
+use crate::model::parts::{Attention, Branch, Linear, Positions, Stack};
+use crate::options::Plan;
+use crate::{Kernels, Model};
+
+pub(crate) struct Workspace<'a> {
+    pub plan: Plan,
+    activation: Activation,
+    pub memory: Memory<'a>,
+    /// What lies between a branch's matrices. Between passes it holds logits.
+    pub hidden: &'a mut [Vector],
+    pub quantized: Quantized<'a>,
+    scores: &'a mut [Vector],
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(arena: &mut Arena<'a>, model: &Model, plan: &Plan, block: usize) -> Self {
+        let shape = &model.header().architecture;
+        let (mut widest_input, mut widest_hidden) = (shape.padded_width(), 0);
+        for sublayer in model.encoder.sublayers().chain(model.decoder.sublayers()) {
+            let (last, hidden) = match sublayer.branch {
+                Branch::SelfAttention(attention) | Branch::CrossAttention(attention) => {
+                    (attention.output, attention.key_value.output_len())
+                }
+                Branch::Ssru { forget, .. } => (forget, 2 * forget.output_len()),
+                Branch::FeedForward { up, gate, down } => {
+                    (down, up.output_len() + gate.map_or(0, |gate| gate.output_len()))
+                }
+            };
+            widest_input = widest_input.max(last.inputs);
+            widest_hidden = widest_hidden.max(hidden);
+        }
+        let hidden_len = (block * widest_hidden).max(super::output::scratch_len(model, plan));
+        let longest = model.encoder.max_tokens.max(model.decoder.max_tokens);
+        Self {
+            plan: *plan,
+            activation: shape.activation,
+            memory: Memory::new(arena, model, plan),
+            hidden: arena.take(hidden_len, 1),
+            quantized: Quantized {
+                groups: arena.take(block.div_ceil(2), widest_input / GROUP),
+                scales: arena.take(block, 1),
+            },
+            scores: arena.take(Queries::scratch_len(longest), 1),
+        }
+    }
+
+    fn kernels(&self) -> Kernels {
+        self.plan.kernels
+    }
+
+    /// `hidden[start..] = layer(x)`. Returns where the result ends.
+    fn project(&mut self, layer: &Linear, x: &[Vector], start: usize, finish: Finish) -> usize {
+        let kernels = self.kernels();
+        let into = &mut self.hidden[start..];
+        start + kernels.linear(layer, x, into, finish, &mut self.quantized).len()
+    }
+
+    /// `x ← x + layer(hidden)`
+    pub fn add(&mut self, layer: &Linear, x: &mut [Vector], rows: usize) {
+        let hidden = &self.hidden[..rows * layer.input_len()];
+        self.kernels().linear(layer, hidden, x, Finish::Add, &mut self.quantized);
+    }
+
+    /// Appends the keys and values of `input` to the cache at `offset` in each row's own memory.
+    pub fn remember(
+        &mut self,
+        attention: &Attention,
+        input: &[Vector],
+        rows: &[Row],
+        offset: usize,
+    ) {
+        self.project(&attention.key_value, input, 0, Finish::Store);
+        let kernels = self.kernels();
+        let Memory { vectors, shape, .. } = &mut self.memory;
+        for (row, pair) in rows.iter().zip(self.hidden.chunks(attention.key_value.output_len())) {
+            let cache = &mut vectors[row.own.start + offset..];
+            kernels.remember(shape, pair, cache, row.position as usize);
+        }
+    }
+
+    pub fn open(&mut self, branch: &Branch, input: &[Vector]) {
+        match branch {
+            Branch::SelfAttention(attention) | Branch::CrossAttention(attention) => {
+                self.project(&attention.query, input, 0, Finish::Store);
+            }
+            Branch::Ssru { forget, candidate } => {
+                let end = self.project(forget, input, 0, Finish::Store);
+                self.project(candidate, input, end, Finish::Store);
+            }
+            Branch::FeedForward { up, gate: None, .. } if self.activation == Activation::Relu => {
+                self.project(up, input, 0, Finish::Relu);
+            }
+            Branch::FeedForward { up, gate, .. } => {
+                let end = self.project(up, input, 0, Finish::Store);
+                gate.inspect(|gate| _ = self.project(gate, input, end, Finish::Store));
+                let kernels = self.kernels();
+                let (hidden, gates) = self.hidden.split_at_mut(end);
+                kernels.activate(self.activation, hidden, gate.map(|_| &*gates));
+            }
+        }
+    }
+
+    /// `x ← x + output(softmax(query · keys + bias) · values)`, over the cache at `offset` in the
+    /// memory that `view` picks. Self-attention names its `stack`, which may have the bias.
+    pub fn attend(
+        &mut self,
+        attention: &Attention,
+        x: &mut [Vector],
+        rows: &[Row],
+        view: fn(&Row) -> View,
+        offset: usize,
+        stack: Option<&Stack>,
+    ) {
+        let (kernels, len) = (self.kernels(), attention.query.output_len());
+        let mut done = 0;
+        for sequence in rows.chunk_by(|a, b| view(a) == view(b)) {
+            let View { start, visible } = view(&sequence[0]);
+            let queries = Queries {
+                rows: &mut self.hidden[done * len..][..sequence.len() * len],
+                cache: &self.memory.vectors[start + offset..],
+                visible,
+                bias: stack.and_then(|stack| relative_bias(stack, &sequence[0])),
+            };
+            kernels.attend(&self.memory.shape, queries, self.scores);
+            done += sequence.len();
+        }
+        self.add(&attention.output, x, rows.len());
+    }
+
+    /// One step of the SSRU whose cell is at `offset` in each row's own memory.
+    pub fn recur(&mut self, x: &mut [Vector], rows: &[Row], offset: usize) {
+        let (kernels, width) = (self.kernels(), x.len() / rows.len());
+        let (forget, candidate) = self.hidden.split_at(x.len());
+        let gates = forget.chunks(width).zip(candidate.chunks(width));
+        for ((row, x), (forget, candidate)) in rows.iter().zip(x.chunks_mut(width)).zip(gates) {
+            let cell = &mut self.memory.vectors[row.own.start + offset..][..width];
+            if row.position == 0 {
+                cell.fill([0.0; LANES]);
+            }
+            kernels.recur(cell, forget, candidate, x);
+        }
+    }
+}
+
+fn relative_bias<'m>(stack: &Stack<'m>, first: &Row) -> Option<RelativeBias<'m>> {
+    let Positions::Relative(table) = stack.positions else { return None };
+    let column = stack.max_tokens - first.position as usize;
+    Some(RelativeBias { table, row_len: relative_row_len(stack.max_tokens), column })
+}

@@ -1,0 +1,113 @@
+//! What a caller may choose.
+
+use crate::format::{BeamStop, MAX_BEAM, MAX_TOKENS};
+use crate::{Error, Kernels, Model};
+
+/// How to translate. `batch`, `rows` and `kernels` trade speed and memory, and never change a bit
+/// of the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    /// The source language. A model with one pair needs neither language.
+    pub from: Option<&'a str>,
+    /// The target language.
+    pub to: Option<&'a str>,
+    /// Hypotheses per segment; 1 is greedy search. By default, what the model's authors set.
+    pub beam: Option<usize>,
+    /// Scores every token precisely, instead of only those that pass the screen.
+    pub full_vocabulary: bool,
+    /// Computes log-probabilities in greedy search too, as beam search always does.
+    pub scores: bool,
+    /// The most tokens of one translation. By default, three per source token and sixteen more.
+    pub max_output_tokens: Option<usize>,
+    /// How text is prepared for the model.
+    pub text: TextHandling,
+    /// Segments in flight at once. More are faster in bulk, and each needs its own caches.
+    pub batch: usize,
+    /// Tokens that share one pass over a matrix. Fewer need less memory, but read weights oftener.
+    pub rows: usize,
+    /// The instruction set.
+    pub kernels: Kernels,
+}
+
+/// How text is prepared for the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TextHandling {
+    /// Each sentence is a segment. The space around sentences, and blank lines, stay as they are.
+    #[default]
+    Sentences,
+    /// As `Sentences`, but each line is one segment.
+    Lines,
+    /// Each line goes to the model as it is.
+    Raw,
+}
+
+impl Options<'_> {
+    /// The largest `batch`.
+    pub const MAX_BATCH: usize = 1024;
+
+    /// The least memory that is still practical, for microcontrollers.
+    pub fn frugal() -> Self {
+        Self { rows: 6, ..Self::default() }
+    }
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self {
+            from: None,
+            to: None,
+            beam: None,
+            full_vocabulary: false,
+            scores: false,
+            max_output_tokens: None,
+            text: TextHandling::default(),
+            batch: 1,
+            rows: 72,
+            kernels: Kernels::default(),
+        }
+    }
+}
+
+/// Options, checked and completed from a model.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub kernels: Kernels,
+    pub batch: usize,
+    pub beam: usize,
+    pub beam_stop: BeamStop,
+    pub rows: usize,
+    pub screened: bool,
+    pub scores: bool,
+    pub max_output_tokens: Option<usize>,
+}
+
+impl Plan {
+    pub fn new(model: &Model, options: &Options) -> Result<Self, Error> {
+        let within = |name, found, most| match found {
+            1.. if found <= most => Ok(found),
+            _ => Err(Error::Option { name, most, found }),
+        };
+        let generation = &model.header().generation;
+        let beam = within("beam", options.beam.unwrap_or(generation.beam as usize), MAX_BEAM)?;
+        let max_output_tokens = options
+            .max_output_tokens
+            .map(|tokens| within("max_output_tokens", tokens, model.decoder.max_tokens));
+        Ok(Self {
+            kernels: options.kernels,
+            batch: within("batch", options.batch, Options::MAX_BATCH)?,
+            beam,
+            // Greedy search is a beam of one that ends with its first end token.
+            beam_stop: if beam == 1 { BeamStop::Shrunk } else { generation.beam_stop },
+            rows: within("rows", options.rows, MAX_TOKENS)?,
+            screened: !options.full_vocabulary,
+            scores: options.scores || beam > 1,
+            max_output_tokens: max_output_tokens.transpose()?,
+        })
+    }
+
+    /// Continuations that a step considers for each segment. Twice the beam are enough to fill it
+    /// even if every hypothesis ends.
+    pub fn candidates(&self) -> usize {
+        if self.beam_stop == BeamStop::Shrunk { self.beam } else { 2 * self.beam }
+    }
+}

@@ -1,0 +1,243 @@
+//! The search for one segment's translation. Greedy search is a beam of one.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::arena::Arena;
+use crate::format::BeamStop;
+use crate::kernels::ops::Scored;
+use crate::options::Plan;
+use crate::{Model, set_bits};
+
+/// The progress of the segment in one slot of the batch.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Slot {
+    /// A bit for each of the slot's lanes that holds a live hypothesis. None: the slot is free.
+    pub live: u64,
+    pub id: usize,
+    pub source_len: usize,
+    /// Tokens that every live hypothesis has.
+    pub len: u32,
+    /// How many of the first tokens the caller chose.
+    pub forced: u32,
+    pub limit: u32,
+    /// Tokens that the listener has been given.
+    pub streamed: u32,
+    /// Hypotheses that have finished, kept or not.
+    pub finishes: u32,
+    /// The best of those, which are kept.
+    pub kept: u32,
+}
+
+/// A finished hypothesis.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Finished {
+    score: f32,
+    log_probability: f32,
+    len: u32,
+    /// 1 if it reached the end token.
+    complete: u32,
+    /// Which of the slot's finished lanes holds its tokens.
+    lane: u32,
+}
+
+/// One translation of a segment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hypothesis<'a> {
+    /// Its tokens, without the end token.
+    pub tokens: &'a [u32],
+    /// The summed log-probability of its tokens, the end token included. Greedy search leaves it
+    /// at 0 unless [`Options::scores`](crate::Options::scores) is set.
+    pub log_probability: f32,
+    /// What it is ranked by: the log-probability under the model's length penalty.
+    pub score: f32,
+    /// False if the length limit cut it short.
+    pub complete: bool,
+}
+
+/// The hypotheses of every slot.
+pub(super) struct Beams<'a> {
+    pub slots: &'a mut [Slot],
+    log_probabilities: &'a mut [f32],
+    tokens: &'a mut [u32],
+    finished: &'a mut [Finished],
+    finished_tokens: &'a mut [u32],
+    rules: Rules,
+}
+
+#[derive(Clone, Copy)]
+struct Rules {
+    width: usize,
+    max_tokens: usize,
+    end_token: u32,
+    stop: BeamStop,
+    length_penalty: f32,
+}
+
+impl<'a> Beams<'a> {
+    pub fn new(arena: &mut Arena<'a>, model: &Model, plan: &Plan) -> Self {
+        let generation = &model.header().generation;
+        let (lanes, max_tokens) = (plan.batch * plan.beam, model.decoder.max_tokens);
+        Self {
+            slots: arena.take(plan.batch, 1),
+            log_probabilities: arena.take(lanes, 1),
+            tokens: arena.take(lanes, max_tokens),
+            finished: arena.take(lanes, 1),
+            finished_tokens: arena.take(lanes, max_tokens),
+            rules: Rules {
+                width: plan.beam,
+                max_tokens,
+                end_token: generation.end_token,
+                stop: plan.beam_stop,
+                length_penalty: generation.length_penalty,
+            },
+        }
+    }
+
+    pub fn get(&mut self, slot: usize) -> Beam<'_> {
+        let Rules { width, max_tokens, .. } = self.rules;
+        let lanes = slot * width..(slot + 1) * width;
+        let tokens = lanes.start * max_tokens..lanes.end * max_tokens;
+        Beam {
+            slot: &mut self.slots[slot],
+            log_probabilities: &mut self.log_probabilities[lanes.clone()],
+            tokens: &mut self.tokens[tokens.clone()],
+            finished: &mut self.finished[lanes],
+            finished_tokens: &mut self.finished_tokens[tokens],
+            rules: self.rules,
+        }
+    }
+}
+
+/// The hypotheses of one slot. Each live one stays in its *lane*, so that its memory moves only
+/// when it forks.
+pub(super) struct Beam<'b> {
+    pub slot: &'b mut Slot,
+    pub log_probabilities: &'b mut [f32],
+    tokens: &'b mut [u32],
+    /// Best first.
+    finished: &'b mut [Finished],
+    finished_tokens: &'b mut [u32],
+    rules: Rules,
+}
+
+impl Beam<'_> {
+    /// Starts with one empty hypothesis, which will have to begin with `prefix`.
+    pub fn start(&mut self, id: usize, source_len: usize, prefix: &[u32], limit: usize) {
+        let (forced, limit) = (prefix.len() as u32, limit as u32);
+        *self.slot = Slot { live: 1, id, source_len, forced, limit, ..Slot::zeroed() };
+        self.log_probabilities[0] = 0.0;
+        self.tokens[..prefix.len()].copy_from_slice(prefix);
+    }
+
+    pub fn tokens(&self, lane: usize) -> &[u32] {
+        &self.tokens[lane * self.rules.max_tokens..][..self.slot.len as usize]
+    }
+
+    /// The token that the caller chose for this step.
+    pub fn forced_token(&self) -> Option<u32> {
+        (self.slot.len < self.slot.forced).then(|| self.tokens[self.slot.len as usize])
+    }
+
+    /// Extends or finishes hypotheses with the best `candidates`, which come best first.
+    /// Calls `fork(from, to)` when a lane must take on another's past.
+    pub fn advance(&mut self, candidates: &[Scored], mut fork: impl FnMut(usize, usize)) {
+        let Rules { width, max_tokens, end_token, stop, .. } = self.rules;
+        let len = self.slot.len as usize;
+        let places = width - if stop == BeamStop::Shrunk { self.slot.finishes as usize } else { 0 };
+        let last_step = len + 1 == self.slot.limit as usize;
+
+        for candidate in candidates.iter().take(places) {
+            if candidate.token == end_token || last_step {
+                self.finish(candidate);
+            }
+        }
+        let considered = if stop == BeamStop::Shrunk { places } else { candidates.len() };
+        let survivors = candidates.iter().take(considered);
+        let survivors = survivors.filter(|candidate| candidate.token != end_token).take(width);
+        let parents = survivors.clone().fold(0, |lanes, survivor| lanes | 1 << survivor.parent);
+        let mut spare_lanes = set_bits(!parents);
+
+        self.slot.live = 0;
+        for &Scored { score, token, parent } in survivors.clone() {
+            let (parent, mut lane) = (parent as usize, parent as usize);
+            if self.slot.live & 1 << parent != 0 {
+                lane = spare_lanes.next().expect("a beam has no more survivors than lanes");
+                let past = parent * max_tokens..parent * max_tokens + len;
+                self.tokens.copy_within(past, lane * max_tokens);
+                fork(parent, lane);
+            }
+            self.tokens[lane * max_tokens + len] = token;
+            self.log_probabilities[lane] = score;
+            self.slot.live |= 1 << lane;
+        }
+        self.slot.len += 1;
+        if last_step || survivors.clone().next().is_none_or(|best| self.is_settled(best.score)) {
+            self.slot.live = 0;
+        }
+    }
+
+    fn is_settled(&self, best_live: f32) -> bool {
+        let Some(worst) = self.finished[..self.slot.kept as usize].get(self.rules.width - 1) else {
+            return false;
+        };
+        self.rules.stop != BeamStop::Unbeaten || self.score(best_live, self.slot.len) <= worst.score
+    }
+
+    fn score(&self, log_probability: f32, tokens: u32) -> f32 {
+        log_probability / libm::powf(tokens as f32, self.rules.length_penalty)
+    }
+
+    fn finish(&mut self, candidate: &Scored) {
+        let Rules { width, max_tokens, end_token, .. } = self.rules;
+        let (len, kept) = (self.slot.len as usize, self.slot.kept as usize);
+        let score = self.score(candidate.score, self.slot.len + 1);
+        self.slot.finishes += 1;
+        let place = self.finished[..kept].iter().take_while(|held| held.score >= score).count();
+        if place == width {
+            return;
+        }
+        let lane = if kept < width { kept } else { self.finished[width - 1].lane as usize };
+        let tokens = &mut self.finished_tokens[lane * max_tokens..][..=len];
+        tokens[..len]
+            .copy_from_slice(&self.tokens[candidate.parent as usize * max_tokens..][..len]);
+        tokens[len] = candidate.token;
+
+        let complete = u32::from(candidate.token == end_token);
+        self.slot.kept = width.min(kept + 1) as u32;
+        self.finished.copy_within(place..self.slot.kept as usize - 1, place + 1);
+        self.finished[place] = Finished {
+            score,
+            log_probability: candidate.score,
+            len: self.slot.len + 1 - complete,
+            complete,
+            lane: lane as u32,
+        };
+    }
+
+    /// The finished hypotheses, best first.
+    pub fn hypotheses(&self) -> impl Iterator<Item = Hypothesis<'_>> {
+        self.finished[..self.slot.kept as usize].iter().map(|finished| Hypothesis {
+            tokens: &self.finished_tokens[finished.lane as usize * self.rules.max_tokens..]
+                [..finished.len as usize],
+            log_probability: finished.log_probability,
+            score: finished.score,
+            complete: finished.complete == 1,
+        })
+    }
+
+    /// The next token of the translation, once all hypotheses that could still win agree on it.
+    pub fn next_certain_token(&mut self) -> Option<u32> {
+        let at = self.slot.streamed as usize;
+        let token = {
+            let best_finished = self.hypotheses().next().map(|hypothesis| hypothesis.tokens);
+            let live = set_bits(self.slot.live).map(|lane| self.tokens(lane));
+            let mut votes = live.chain(best_finished).map(|tokens| tokens.get(at));
+            let first = votes.next()??;
+            votes.all(|vote| vote == Some(first)).then_some(*first)?
+        };
+        self.slot.streamed += 1;
+        Some(token)
+    }
+}
