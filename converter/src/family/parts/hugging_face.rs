@@ -1,0 +1,90 @@
+//! What the families of the `transformers` library have in common.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use pocketmt::format::BeamStop;
+use serde_json::Value;
+
+use super::settings::Settings;
+use super::source::Source;
+use super::weights::Weights;
+use crate::checkpoint::Generation;
+use crate::network::{Attention, FeedForward, Layer, Matrix, Mixer};
+
+/// The settings of `generate`: `generation_config.json`, over the older place for them.
+pub fn generation_settings(source: &Source) -> Result<Settings> {
+    let mut settings = source.config.clone();
+    let newer = Settings::from_json(&source.beside("generation_config.json"))?;
+    settings.name = format!("{} or {}", settings.name, newer.name);
+    settings.values.extend(newer.values.into_iter().filter(|(_, value)| !value.is_null()));
+    Ok(settings)
+}
+
+pub fn generation(settings: &Settings) -> Result<Generation> {
+    let end_token = match settings.get::<[u32; 1]>("eos_token_id") {
+        Ok(Some([only])) => only,
+        _ => settings.need("eos_token_id")?,
+    };
+    let bad_words: Vec<Vec<u32>> = settings.or("bad_words_ids", Vec::new())?;
+    let mut banned_tokens: Vec<u32> = settings.or("suppress_tokens", Vec::new())?;
+    banned_tokens.extend(bad_words.iter().filter(|word| word.len() == 1).flatten());
+    banned_tokens.retain(|&token| token != end_token);
+
+    // `min_length` counts the start token.
+    let min_tokens = settings.or("min_length", 0usize)?.saturating_sub(1);
+    let stops_early = settings.values.get("early_stopping") == Some(&Value::Bool(true));
+    Ok(Generation {
+        start_token: Some(match settings.get("decoder_start_token_id")? {
+            Some(start) => start,
+            None => settings.need("pad_token_id")?,
+        }),
+        end_token,
+        banned_tokens,
+        beam: settings.or("num_beams", 1)?,
+        beam_stop: if stops_early { BeamStop::Filled } else { BeamStop::Unbeaten },
+        length_penalty: settings.or("length_penalty", 1.0)?,
+        min_tokens: settings.or("min_new_tokens", min_tokens)?,
+    })
+}
+
+/// A table that is tied to others, and so may be stored under any or all of `names`. The first
+/// that exists is the one used.
+pub fn tied_table(weights: &Weights, names: &[&str], shape: [usize; 2]) -> Result<Arc<Matrix>> {
+    let table = weights.table(weights.any_of(names), shape)?;
+    for &name in names.iter().filter(|&&name| name != table.name) {
+        weights.ignore_copy(name, &table);
+    }
+    Ok(table)
+}
+
+/// The layers of the `encoder` or `decoder`, as BART and its descendants name them.
+pub fn bart_layers(source: &Source, stack: &str) -> Result<Vec<Layer>> {
+    let Source { weights, config, .. } = source;
+    let (width, hidden) = (config.size("d_model")?, config.size(&format!("{stack}_ffn_dim"))?);
+    let layer = |index| {
+        let layer = format!("model.{stack}.layers.{index}");
+        let attention = |module: &str| -> Result<_> {
+            let linear =
+                |role| weights.linear(&format!("{layer}.{module}.{role}_proj"), [width; 2]);
+            Ok(Attention {
+                norm: weights.norm(&format!("{layer}.{module}_layer_norm"), width)?,
+                query: linear("q")?,
+                key: linear("k")?,
+                value: linear("v")?,
+                output: linear("out")?,
+            })
+        };
+        Ok(Layer {
+            mixer: Mixer::Attention(Box::new(attention("self_attn")?)),
+            cross_attention: (stack == "decoder").then(|| attention("encoder_attn")).transpose()?,
+            feed_forward: FeedForward {
+                norm: weights.norm(&format!("{layer}.final_layer_norm"), width)?,
+                up: weights.linear(&format!("{layer}.fc1"), [hidden, width])?,
+                gate: None,
+                down: weights.linear(&format!("{layer}.fc2"), [width, hidden])?,
+            },
+        })
+    };
+    (0..config.size(&format!("{stack}_layers"))?).map(layer).collect()
+}

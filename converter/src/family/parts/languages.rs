@@ -1,0 +1,67 @@
+//! Language codes, and the directions that a model offers.
+
+use anyhow::{Result, bail};
+use isolang::Language;
+
+use crate::checkpoint::Direction;
+use crate::family::Hints;
+use crate::vocabulary::Vocabulary;
+
+/// The code that people type: `zho` gives `zh`. Empty for a group of languages, such as `ROMANCE`,
+/// `gmw` or `de+nl`, so that any code is accepted.
+pub fn common_code(code: &str) -> String {
+    match code {
+        "cmn" | "cmn_Hans" | "zho_Hans" => "zh",
+        "cmn_Hant" | "zho_Hant" => "zh-Hant",
+        "mul" => "",
+        _ => Language::from_639_1(code)
+            .or_else(|| Language::from_639_3(code))
+            .map_or("", |language| language.to_639_1().unwrap_or(language.to_639_3())),
+    }
+    .to_owned()
+}
+
+/// A multi-target Marian model has a direction for each `>>tag<<` in its vocabulary, under the
+/// tag's own spelling and under its common code. Any other model has only `plain`.
+pub fn with_target_tags(plain: Direction, vocabulary: &Vocabulary) -> Vec<Direction> {
+    let tags = (0..vocabulary.len() as u32).filter_map(|id| {
+        let tag = vocabulary.piece(id)?.strip_prefix(">>")?.strip_suffix("<<")?;
+        (!tag.is_empty()).then(|| (tag.to_owned(), id))
+    });
+    let mut tags: Vec<_> = tags.collect();
+    for (tag, id) in tags.clone() {
+        let code = common_code(&tag);
+        if !code.is_empty() && tags.iter().all(|(taken, _)| *taken != code) {
+            tags.push((code, id));
+        }
+    }
+    if tags.is_empty() {
+        return vec![plain];
+    }
+    let tagged = |(to, id)| {
+        let source_prefix = [&plain.source_prefix[..], &[id]].concat();
+        Direction { to, source_prefix, ..plain.clone() }
+    };
+    tags.into_iter().map(tagged).collect()
+}
+
+/// Keeps the directions that `--from` and `--to` ask for, and names those that had no name.
+pub fn select(directions: Vec<Direction>, hints: &Hints) -> Result<Vec<Direction>> {
+    let settle = |own: &String, wanted: &Option<String>| match wanted {
+        None => Some(own.clone()),
+        Some(wanted) if own.is_empty() => Some(wanted.clone()),
+        Some(wanted) => (own == wanted || *own == common_code(wanted)).then(|| own.clone()),
+    };
+    let kept = directions.iter().filter_map(|direction| {
+        let (from, to) = (settle(&direction.from, &hints.from)?, settle(&direction.to, &hints.to)?);
+        Some(Direction { from, to, ..direction.clone() })
+    });
+    let kept: Vec<_> = kept.collect();
+    if kept.is_empty() {
+        let or_any = |code: &str| if code.is_empty() { "any" } else { code }.to_owned();
+        let pairs = directions.iter().map(|d| format!("{} to {}", or_any(&d.from), or_any(&d.to)));
+        let pairs = pairs.collect::<Vec<_>>().join(", ");
+        bail!("--from and --to match none of the model's directions, which are {pairs}");
+    }
+    Ok(kept)
+}

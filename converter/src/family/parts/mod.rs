@@ -1,0 +1,12 @@
+//! What families are built from.
+
+pub mod activation;
+pub mod hugging_face;
+pub mod languages;
+pub mod positions;
+pub mod settings;
+pub mod source;
+pub mod special_tokens;
+pub mod vocabularies;
+pub mod weights;
+pub mod word_list;
