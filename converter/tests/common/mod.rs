@@ -1,0 +1,150 @@
+//! The tiny checkpoints under `fixtures/`, and what their own frameworks compute from them.
+//!
+//! The scripts in the workspace's `tests/fixtures/` make them.
+#![allow(dead_code, reason = "each test binary uses its own part of this")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Command, FromArgMatches};
+use ndarray::Array2;
+use pocketmt::tokenizer::Tokenizer;
+use pocketmt_converter::checkpoint::Checkpoint;
+use pocketmt_converter::family::{self, Hints};
+use pocketmt_converter::float_pass::Example;
+use pocketmt_converter::vocabulary::{Role, Vocabulary};
+use serde::Deserialize;
+
+/// A fixture's `expected.json`.
+#[derive(Clone, Deserialize)]
+pub struct Fixture {
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// What to convert, within the folder.
+    pub checkpoint: PathBuf,
+    /// Files that these name are within the folder too.
+    pub flags: Vec<String>,
+    /// Each as `from>to`. The cases use the first.
+    pub directions: Vec<String>,
+    pub end_token: u32,
+    pub banned_tokens: Vec<u32>,
+    pub beam: usize,
+    /// The limit under which `generate` ran.
+    pub max_new_tokens: Option<usize>,
+    pub cases: Vec<Case>,
+}
+
+/// A teacher-forced pass.
+#[derive(Clone, Deserialize)]
+pub struct Case {
+    pub text: String,
+    /// The ids of `text`, framed.
+    pub source: Vec<u32>,
+    pub reply: String,
+    /// The start token, then the ids of `reply`.
+    pub decoder_input: Vec<Option<u32>>,
+    /// A row for each decoder input.
+    pub logits: Vec<Vec<f32>>,
+    /// From `transformers`. The score is the summed log-probability.
+    pub greedy: Option<Hypothesis>,
+    /// From `transformers`, best first. Each score is divided by the number of tokens.
+    pub beam4: Option<Vec<Hypothesis>>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Hypothesis {
+    /// Without the start token; with the end token, unless the limit came first.
+    pub tokens: Vec<u32>,
+    pub score: f32,
+}
+
+impl Fixture {
+    pub fn all() -> Vec<Self> {
+        let entries = fs::read_dir(Self::root()).unwrap().map(|entry| entry.unwrap().path());
+        let mut folders: Vec<_> =
+            entries.filter(|path| path.join("expected.json").exists()).collect();
+        folders.sort();
+        assert!(!folders.is_empty());
+        folders
+            .iter()
+            .map(|path| Self::named(path.file_name().unwrap().to_str().unwrap()))
+            .collect()
+    }
+
+    pub fn named(name: &str) -> Self {
+        let folder = Self::root().join(name);
+        let expected = fs::read(folder.join("expected.json")).unwrap();
+        Self { name: name.into(), folder, ..serde_json::from_slice(&expected).unwrap() }
+    }
+
+    fn root() -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
+    }
+
+    pub fn source(&self) -> PathBuf {
+        self.folder.join(&self.checkpoint)
+    }
+
+    pub fn hints(&self) -> Hints {
+        let mut hints = parse_flags(&self.flags);
+        for path in [&mut hints.vocab, &mut hints.source_vocab, &mut hints.target_vocab] {
+            *path = path.take().map(|path| self.folder.join(path));
+        }
+        hints
+    }
+
+    pub fn try_read(&self) -> Result<Checkpoint> {
+        family::read(&self.source(), &self.hints())
+    }
+
+    pub fn read(&self) -> Checkpoint {
+        self.try_read().unwrap_or_else(|error| panic!("{}: {error:#}", self.name))
+    }
+
+    pub fn examples(&self) -> Vec<Example> {
+        let example = |case: &Case| Example {
+            source: case.source.clone(),
+            decoder_input: case.decoder_input.clone(),
+        };
+        self.cases.iter().map(example).collect()
+    }
+
+    /// The rows of every case, stacked.
+    pub fn logits(&self) -> Array2<f32> {
+        let rows: Vec<_> = self.cases.iter().flat_map(|case| &case.logits).collect();
+        Array2::from_shape_fn((rows.len(), rows[0].len()), |(row, token)| rows[row][token])
+    }
+}
+
+pub fn parse_flags(flags: &[String]) -> Hints {
+    let command = Hints::augment_args(Command::new("convert").no_binary_name(true));
+    Hints::from_arg_matches(&command.try_get_matches_from(flags).unwrap()).unwrap()
+}
+
+/// Runs `job` on the runtime's tokenizer for a vocabulary.
+fn with_tokenizer<T>(vocabulary: &Vocabulary, job: impl FnOnce(Tokenizer) -> T) -> T {
+    let blob: Vec<u32> = bytemuck::pod_collect_to_vec(&vocabulary.to_bytes(Role::Both).unwrap());
+    job(Tokenizer::from_bytes(bytemuck::cast_slice(&blob)).unwrap())
+}
+
+/// The ids of `text`, framed for the checkpoint's first direction.
+pub fn frame(checkpoint: &Checkpoint, text: &str) -> Vec<u32> {
+    let direction = &checkpoint.directions[0];
+    with_tokenizer(&checkpoint.source_vocabulary, |tokenizer| {
+        let mut ids = vec![0; 1024];
+        let count = tokenizer.encode(text, &mut ids, &mut vec![0; tokenizer.scratch_len()]).tokens;
+        [&direction.source_prefix[..], &ids[..count], &direction.source_suffix].concat()
+    })
+}
+
+pub fn decode(checkpoint: &Checkpoint, ids: impl IntoIterator<Item = u32>) -> String {
+    with_tokenizer(&checkpoint.target_vocabulary, |tokenizer| {
+        let (mut decoder, mut text) = (tokenizer.decoder(), String::new());
+        ids.into_iter().for_each(|id| decoder.push(id, &mut text).unwrap());
+        decoder.finish(&mut text).unwrap();
+        text
+    })
+}

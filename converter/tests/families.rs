@@ -1,0 +1,165 @@
+//! Every family against its own framework, on the tiny checkpoints.
+
+mod common;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use common::Fixture;
+use ndarray::{Array2, s};
+use pocketmt::format::BeamStop;
+use pocketmt_converter::float_pass;
+use pocketmt_converter::network::Network;
+
+fn logits(network: &Network, fixture: &Fixture) -> Array2<f32> {
+    let states = float_pass::run(network, &fixture.examples(), &mut |_, _| {});
+    float_pass::logits(network, states.view())
+}
+
+fn largest_gap(ours: &Array2<f32>, theirs: &Array2<f32>) -> f32 {
+    assert_eq!(ours.dim(), theirs.dim());
+    (ours - theirs).iter().map(|gap| gap.abs()).max_by(f32::total_cmp).unwrap()
+}
+
+#[test]
+fn logits_match_the_frameworks() {
+    for fixture in Fixture::all() {
+        let gap = largest_gap(&logits(&fixture.read().network, &fixture), &fixture.logits());
+        println!("{}: {gap}", fixture.name);
+        assert!(gap < 1e-3, "{}: {gap}", fixture.name);
+    }
+}
+
+#[test]
+fn text_becomes_the_ids_that_the_frameworks_use_and_back() {
+    for fixture in Fixture::all() {
+        let (checkpoint, name) = (fixture.read(), &fixture.name);
+        for case in &fixture.cases {
+            assert_eq!(common::frame(&checkpoint, &case.text), case.source, "{name}");
+            let ids = case.decoder_input.iter().flatten().copied().chain([fixture.end_token]);
+            assert_eq!(common::decode(&checkpoint, ids), case.reply, "{name}");
+        }
+    }
+}
+
+#[test]
+fn settings_are_the_authors() {
+    for fixture in Fixture::all() {
+        let (checkpoint, name) = (fixture.read(), &fixture.name);
+        let generation = &checkpoint.generation;
+        assert_eq!(generation.start_token, fixture.cases[0].decoder_input[0], "{name}");
+        assert_eq!(generation.end_token, fixture.end_token, "{name}");
+        assert_eq!(generation.banned_tokens, fixture.banned_tokens, "{name}");
+        assert_eq!(generation.beam, fixture.beam, "{name}");
+        let directions = checkpoint.directions.iter().map(|d| format!("{}>{}", d.from, d.to));
+        assert_eq!(Vec::from_iter(directions), fixture.directions, "{name}");
+        assert_eq!(checkpoint.unused_tensors, [""; 0], "{name}");
+    }
+    for (name, stop, penalty) in [
+        ("t5", BeamStop::Filled, 1.0),
+        ("opus-mt", BeamStop::Unbeaten, 1.0),
+        ("marian-npz", BeamStop::Shrunk, 0.6),
+        ("ct2-argos", BeamStop::Filled, 0.2),
+    ] {
+        let generation = Fixture::named(name).read().generation;
+        assert_eq!((generation.beam_stop, generation.length_penalty), (stop, penalty), "{name}");
+    }
+}
+
+#[test]
+fn origin_and_licence_come_from_the_folder() {
+    let t5 = Fixture::named("t5").read();
+    assert_eq!((t5.origin.as_str(), t5.licence.as_str()), ("T5, t5", "apache-2.0"));
+    let bare = Fixture::named("annotated").read();
+    assert_eq!(
+        (bare.origin.as_str(), bare.licence.as_str()),
+        ("PyTorch Transformer, model.pth", "")
+    );
+}
+
+#[test]
+fn what_is_tied_is_shared() {
+    for (name, embeddings, output, vocabularies) in [
+        ("t5", true, true, true),
+        ("t5-gated", true, false, true),
+        ("opus-mt", true, true, false),
+        ("opus-mt-separate", false, true, false),
+        ("firefox", true, true, true),
+        ("firefox-split", false, true, false),
+        ("marian-untied", false, false, true),
+        ("annotated", false, false, false),
+        ("annotated-tied", true, true, true),
+        ("torch-module", true, false, true),
+        ("ct2-argos", false, true, true),
+    ] {
+        let checkpoint = Fixture::named(name).read();
+        let Network { encoder, decoder, output: table, .. } = &checkpoint.network;
+        let shared = (
+            Arc::ptr_eq(&encoder.embeddings, &decoder.embeddings),
+            Arc::ptr_eq(&decoder.embeddings, table),
+            Arc::ptr_eq(&checkpoint.source_vocabulary, &checkpoint.target_vocabulary),
+        );
+        assert_eq!(shared, (embeddings, output, vocabularies), "{name}");
+    }
+}
+
+#[test]
+fn each_matrix_is_observed_once_under_its_own_name_with_all_its_rows() {
+    for fixture in Fixture::all() {
+        let examples = fixture.examples();
+        let sources: usize = examples.iter().map(|example| example.source.len()).sum();
+        let mut names = HashSet::new();
+        float_pass::run(&fixture.read().network, &examples, &mut |matrix, rows| {
+            assert!(names.insert(matrix.name.clone()), "{}", matrix.name);
+            assert!(matrix.values.is_standard_layout(), "{}", matrix.name);
+            assert_eq!(rows.ncols(), matrix.values.ncols());
+            assert!([sources, fixture.logits().nrows()].contains(&rows.nrows()));
+        });
+        assert!(names.len() >= 14, "{}", fixture.name);
+    }
+}
+
+#[test]
+fn an_example_does_not_depend_on_its_neighbours() {
+    for name in ["firefox", "t5"] {
+        let mut fixture = Fixture::named(name);
+        let network = fixture.read().network;
+        let together = logits(&network, &fixture);
+        fixture.cases.drain(..2);
+        let alone = logits(&network, &fixture);
+        let last = together.slice(s![together.nrows() - alone.nrows().., ..]).to_owned();
+        assert!(largest_gap(&alone, &last) < 1e-5, "{name}");
+    }
+}
+
+#[test]
+fn firefoxs_integers_carry_over() {
+    let fixture = Fixture::named("firefox");
+    let network = fixture.read().network;
+    let mut matrices = vec![(*network.output).clone()];
+    float_pass::run(&network, &fixture.examples(), &mut |matrix, _| matrices.push(matrix.clone()));
+    for matrix in matrices {
+        let step = matrix.int8_step.unwrap();
+        let integers = matrix.values.mapv(|value| (value / step).round());
+        assert_eq!(&integers * step, matrix.values, "{}", matrix.name);
+        assert_eq!(integers.fold(0f32, |most, value| most.max(value.abs())), 127.0);
+    }
+}
+
+/// This also shows that the fixtures are sensitive to each choice.
+#[test]
+fn flags_override_what_a_checkpoint_says() {
+    for flags in [
+        ["--heads", "4"],
+        ["--norm", "post"],
+        ["--activation", "gelu"],
+        ["--norm-epsilon", "0.1"],
+        ["--scale-embeddings", "no"],
+        ["--positions", "halves"],
+    ] {
+        let fixture =
+            Fixture { flags: flags.map(String::from).into(), ..Fixture::named("annotated-tied") };
+        let gap = largest_gap(&logits(&fixture.read().network, &fixture), &fixture.logits());
+        assert!(gap > 0.05, "{flags:?}: {gap}");
+    }
+}
