@@ -3,6 +3,7 @@
 pub mod checkpoint;
 mod container;
 pub mod family;
+pub mod fetch;
 pub mod float_pass;
 pub mod network;
 pub mod vocabulary;
