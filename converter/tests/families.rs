@@ -3,13 +3,15 @@
 mod common;
 
 use std::collections::HashSet;
+use std::fs;
 use std::sync::Arc;
 
-use common::Fixture;
+use common::{Fixture, Scratch};
 use ndarray::{Array2, s};
 use pocketmt::format::BeamStop;
 use pocketmt_converter::float_pass;
 use pocketmt_converter::network::Network;
+use serde_json::json;
 
 fn logits(network: &Network, fixture: &Fixture) -> Array2<f32> {
     let states = float_pass::run(network, &fixture.examples(), &mut |_, _| {});
@@ -21,25 +23,23 @@ fn largest_gap(ours: &Array2<f32>, theirs: &Array2<f32>) -> f32 {
     (ours - theirs).iter().map(|gap| gap.abs()).max_by(f32::total_cmp).unwrap()
 }
 
-#[test]
-fn logits_match_the_frameworks() {
-    for fixture in Fixture::all() {
-        let gap = largest_gap(&logits(&fixture.read().network, &fixture), &fixture.logits());
-        println!("{}: {gap}", fixture.name);
-        assert!(gap < 1e-3, "{}: {gap}", fixture.name);
+#[track_caller]
+fn assert_parity(fixture: &Fixture) {
+    let (checkpoint, name) = (fixture.read(), &fixture.name);
+    let gap = largest_gap(&logits(&checkpoint.network, fixture), &fixture.logits());
+    println!("{name}: {gap}");
+    assert!(gap < 1e-3, "{name}: {gap}");
+    for case in &fixture.cases {
+        assert_eq!(common::frame(&checkpoint, &case.text), case.source, "{name}");
+        let ids = case.decoder_input.iter().flatten().copied().chain([fixture.end_token]);
+        assert_eq!(common::decode(&checkpoint, ids), case.reply, "{name}");
     }
+    assert_eq!(checkpoint.unused_tensors, [""; 0], "{name}");
 }
 
 #[test]
-fn text_becomes_the_ids_that_the_frameworks_use_and_back() {
-    for fixture in Fixture::all() {
-        let (checkpoint, name) = (fixture.read(), &fixture.name);
-        for case in &fixture.cases {
-            assert_eq!(common::frame(&checkpoint, &case.text), case.source, "{name}");
-            let ids = case.decoder_input.iter().flatten().copied().chain([fixture.end_token]);
-            assert_eq!(common::decode(&checkpoint, ids), case.reply, "{name}");
-        }
-    }
+fn ids_logits_and_text_match_the_frameworks() {
+    Fixture::all().iter().for_each(assert_parity);
 }
 
 #[test]
@@ -53,7 +53,6 @@ fn settings_are_the_authors() {
         assert_eq!(generation.beam, fixture.beam, "{name}");
         let directions = checkpoint.directions.iter().map(|d| format!("{}>{}", d.from, d.to));
         assert_eq!(Vec::from_iter(directions), fixture.directions, "{name}");
-        assert_eq!(checkpoint.unused_tensors, [""; 0], "{name}");
     }
     for (name, stop, penalty) in [
         ("t5", BeamStop::Filled, 1.0),
@@ -162,4 +161,86 @@ fn flags_override_what_a_checkpoint_says() {
         let gap = largest_gap(&logits(&fixture.read().network, &fixture), &fixture.logits());
         assert!(gap > 0.05, "{flags:?}: {gap}");
     }
+}
+
+#[test]
+fn from_to_and_prefix_choose_the_directions() {
+    let directions = |name, flags| Scratch::of(name).flags(flags).fixture.read().directions;
+    let [french] = &directions("t5", "--to fr")[..] else { panic!("one direction") };
+    assert_eq!(*french, Fixture::named("t5").read().directions[1]);
+    let [own] = &directions("t5", "--from zh --to en --prefix rain")[..] else { panic!() };
+    assert_eq!((own.from.as_str(), own.to.as_str()), ("zh", "en"));
+    let plain = Scratch::of("t5").flags("--prefix=").fixture.read();
+    let framed = [&own.source_prefix[..], &own.source_suffix].concat();
+    assert_eq!(common::frame(&plain, "rain"), framed);
+
+    // `>>deu<<` is 2 and `>>nds<<` is 3 in this vocabulary.
+    for (flags, tag) in [("--to de", 2), ("--to deu", 2), ("--from eng --to nds", 3)] {
+        assert!(directions("opus-mt", flags).iter().all(|kept| kept.source_prefix == [tag]));
+    }
+    assert_eq!(directions("firefox", "--to de-CH")[0].to, "de-CH");
+}
+
+#[test]
+fn a_word_list_may_be_saved_in_any_usual_way() {
+    let saved = fs::read(Fixture::named("ct2-version-3").folder.join("source_vocabulary.txt"));
+    let saved = String::from_utf8(saved.unwrap()).unwrap();
+    let words: Vec<_> = saved.lines().collect();
+    let each = |line: fn(usize, &str) -> String| {
+        words.iter().enumerate().map(|(id, word)| line(id, word)).collect::<Vec<_>>().join("\n")
+    };
+    let utf16 = format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (file, bytes) in [
+        ("windows.txt", format!("\u{feff}{}", words.join("\r\n")).into_bytes()),
+        ("notepad.txt", utf16),
+        ("counts.tsv", each(|id, word| format!("{word}\t{}", 100 - id)).into()),
+        ("words.yml", each(|id, word| format!("'{word}': {id}")).into()),
+        ("list.json", format!("\u{feff}{}", json!(words)).into()),
+        ("both.json", json!({"src": words, "tgt": ["a", "b", "c", "d"]}).to_string().into()),
+    ] {
+        let flags = format!("--split spaces --source-vocab {file}");
+        let scratch = Scratch::of("ct2-version-3").write("source_vocabulary.txt", "");
+        assert_parity(&scratch.write(file, bytes).flags(&flags).fixture);
+    }
+}
+
+#[test]
+fn a_checkpoint_may_be_named_directly() {
+    for (name, file) in [
+        ("t5-gated", "model.safetensors.index.json"),
+        ("opus-mt", "pytorch_model.bin"),
+        ("firefox", "model.ende.intgemm.alphas.bin.gz"),
+        ("ct2-argos", "model"),
+        ("ct2-argos", "model/model.bin"),
+    ] {
+        assert_parity(&Fixture { checkpoint: file.into(), ..Fixture::named(name) });
+    }
+}
+
+#[test]
+fn flags_point_out_tensors_whose_names_say_nothing() {
+    let renamed = Scratch::of("annotated-tied")
+        .replace("model.safetensors", "src_embed.0.lut", "first_table.0.x")
+        .replace("model.safetensors", "tgt_embed.0.lut", "other_table.0.x");
+    let flags = "--source-embedding first_table.0.x.weight --target-embedding other_table.0.x.weight \
+                 --scale-embeddings yes --positions interleaved --source-frame both";
+    assert_parity(&renamed.flags(flags).fixture);
+}
+
+#[test]
+fn a_prefix_picks_one_of_two_models() {
+    let doubled = Scratch::of("annotated-tied").edit_header(|header| {
+        let mut metadata = header.remove("__metadata__").unwrap();
+        let table = header["generator.proj.weight"].clone();
+        for name in ["src_embed.0.lut.weight", "tgt_embed.0.lut.weight"] {
+            header.insert(name.into(), table.clone());
+            metadata.as_object_mut().unwrap().remove(name);
+        }
+        for (name, entry) in std::mem::take(header) {
+            header.extend(["ema", "model"].map(|root| (format!("{root}.{name}"), entry.clone())));
+        }
+        header.insert("__metadata__".into(), metadata);
+    });
+    assert!(format!("{:#}", doubled.fixture.try_read().unwrap_err()).contains("--tensor-prefix"));
+    assert_parity(&doubled.flags("--tensor-prefix ema.").fixture);
 }

@@ -5,10 +5,11 @@ mod common;
 use std::fs;
 use std::path::PathBuf;
 
+use common::Scratch;
 use pocketmt_converter::checkpoint::Checkpoint;
 use pocketmt_converter::family::{self, Hints};
 use pocketmt_converter::float_pass::{self, Example};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 fn data(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("POCKETMT_DATA").expect("set POCKETMT_DATA")).join(path)
@@ -67,5 +68,60 @@ fn a_version_2_model_gives_ctranslate2s_numbers() {
         let output: Vec<_> = ids.chain([checkpoint.generation.end_token]).collect();
         let source = common::frame(&checkpoint, case["text"].as_str().unwrap());
         assert_greedy(&checkpoint, source, &output, &scores);
+    }
+}
+
+/// A published model's vocabulary and settings, around a fixture's layers and a table of zeros.
+fn with_small_weights(model: &str) -> Scratch {
+    let mut scratch = Scratch::of("opus-mt-separate").remove("generation_config.json");
+    let read_config = |scratch: &Scratch| -> Value {
+        serde_json::from_slice(&fs::read(scratch.path("config.json")).unwrap()).unwrap()
+    };
+    let small = read_config(&scratch);
+    for file in fs::read_dir(data("opus-mt-side").join(model)).unwrap().map(Result::unwrap) {
+        scratch = scratch.write(file.file_name().to_str().unwrap(), fs::read(file.path()).unwrap());
+    }
+    let mut config = read_config(&scratch);
+    for (key, value) in small.as_object().unwrap() {
+        if ["d_model", "_layers", "_heads", "_ffn_dim"].iter().any(|size| key.ends_with(size)) {
+            config[key] = value.clone();
+        }
+    }
+    let shape = ["vocab_size", "d_model"].map(|key| config[key].as_u64().unwrap() as usize);
+    let len = 4 * shape[0] * shape[1];
+    let start = fs::metadata(scratch.path("model.safetensors")).unwrap().len() as usize;
+    let table = json!({"dtype": "F32", "shape": shape, "data_offsets": [start, start + len]});
+    scratch
+        .write("config.json", config.to_string())
+        .edit("model.safetensors", |bytes| bytes.resize(2 * start + len, 0))
+        .edit_header(|header| {
+            header.retain(|name, _| name.contains(".layers."));
+            header.insert("model.shared.weight".into(), table);
+        })
+}
+
+/// The ids are `MarianTokenizer`'s.
+#[test]
+#[ignore = "second tier: needs opus-mt-side"]
+fn published_opus_mt_files_give_their_languages_settings_and_ids() {
+    for (model, from, beam, padding, text, ids) in [
+        ("zh-en", "zh", 6, 65000, "桥已经关闭了。", &[7, 17158, 397, 6814, 55, 9, 0][..]),
+        (
+            "tc-big-fr-en",
+            "fr",
+            4,
+            53016,
+            "Le pont est fermé.",
+            &[29027, 37760, 19154, 20935, 35, 43311],
+        ),
+    ] {
+        let checkpoint = with_small_weights(model).fixture.read();
+        let [direction] = &checkpoint.directions[..] else { panic!("one direction") };
+        assert_eq!((direction.from.as_str(), direction.to.as_str()), (from, "en"));
+        assert_eq!(common::frame(&checkpoint, text), ids);
+        let generation = checkpoint.generation;
+        assert_eq!((generation.beam, generation.start_token), (beam, Some(padding)));
+        assert_eq!(generation.banned_tokens, [padding]);
+        assert_eq!(Some(&generation.end_token), ids.last());
     }
 }

@@ -25,7 +25,7 @@ use serde_json::Value;
 pub(crate) use span::Span;
 pub(crate) use tensor::Tensor;
 
-/// Tensors may share bytes, but a file that unfolds to more than this many times its size is a trap.
+/// Tensors may share bytes, but no real file unfolds to more than this many times its size.
 const MAX_SHARING: u64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,10 +86,10 @@ impl Container {
         let size = file.len();
         let container = match head[..] {
             [] => bail!("the file is empty; download it again"),
+            [1, 0, 0, 0, 0, 0, 0, 0, ..] => marian::read(file)?,
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => safetensors::read(file)?,
             [b'P', b'K', 3, 4, ..] => Self::parse_archive(file)?,
             [0x80, 2..=5, ..] => torch::read_stream(file)?,
-            [1, 0, 0, 0, 0, 0, 0, 0, ..] => marian::read(file)?,
             [_, 0, 0, 0, _, 0, b'A'..=b'Z', ..] => ctranslate2::read(file)?,
             _ if head.starts_with(b"version https://git-lfs") => {
                 bail!("it is only a Git LFS pointer; fetch the real file with `git lfs pull`")

@@ -17,6 +17,7 @@ use super::{Container, Format, join};
 /// The pickled number that opens a checkpoint from before PyTorch 1.6, whatever the protocol.
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 const MAX_DEPTH: usize = 64;
+const MAX_SETTINGS: usize = 64;
 /// Bounds the walk, in bytes listed: shared objects are listed once for each path to them.
 const MAX_LISTED: usize = 256 << 20;
 
@@ -133,7 +134,10 @@ impl Walk<'_> {
                 *slot = Some(word);
             }
         }
-        if self.add_words(path, by_index)? {
+        // In a table of word counts, a word such as "heads" would pass for a setting.
+        let is_count = |&(_, value): &(Id, Id)| pickle.index(value).is_some();
+        let are_counts = entries.len() > MAX_SETTINGS && entries.iter().all(is_count);
+        if self.add_words(path, by_index)? || are_counts {
             return Ok(());
         }
         for &(key, value) in entries {
@@ -156,14 +160,6 @@ impl Walk<'_> {
             }
             (name, &[data, ..]) if name.starts_with("torch._utils._rebuild_parameter") => {
                 self.visit(data, path)?;
-            }
-            // Word counts and lookups, in which a word such as "heads" would pass for a setting.
-            ("collections.Counter" | "collections.defaultdict", _) => {
-                let attributes = std::mem::take(&mut self.found.attributes);
-                self.visit_dict(&object.entries, path)?;
-                let words = self.found.attributes.remove_entry(path);
-                self.found.attributes = attributes;
-                self.found.attributes.extend(words);
             }
             (class, _) => {
                 self.add_text(path, class)?;

@@ -37,24 +37,27 @@ pub struct Hints {
     #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", help_heading = VOCABULARY))]
     pub target_vocab: Option<PathBuf>,
     /// How text was cut for a word list: into words and punctuation, into characters, or at spaces
-    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = one_of(SPLITTINGS), help_heading = VOCABULARY))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = one_of(SPLITTINGS)))]
+    #[cfg_attr(feature = "clap", arg(help_heading = VOCABULARY))]
     pub split: Option<Splitting>,
     /// The same, for the source side alone
-    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = one_of(SPLITTINGS), help_heading = VOCABULARY))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = one_of(SPLITTINGS)))]
+    #[cfg_attr(feature = "clap", arg(help_heading = VOCABULARY))]
     pub source_split: Option<Splitting>,
     /// The same, for the target side alone
-    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = one_of(SPLITTINGS), help_heading = VOCABULARY))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HOW", value_parser = one_of(SPLITTINGS)))]
+    #[cfg_attr(feature = "clap", arg(help_heading = VOCABULARY))]
     pub target_split: Option<Splitting>,
     /// Lower-case text before looking it up in a word list [default: if the list has no capitals]
     #[cfg_attr(feature = "clap", arg(long, help_heading = VOCABULARY))]
     pub lowercase: bool,
-    /// The start token, by spelling or id [default: <s>, <bos>, <sos>, BOS or the like]
+    /// The start token, by spelling or id [default: `<s>`, `<bos>`, `BOS` or the like]
     #[cfg_attr(feature = "clap", arg(long, value_name = "TOKEN", help_heading = VOCABULARY))]
     pub bos: Option<String>,
-    /// The end token, by spelling or id [default: </s>, <eos>, EOS or the like]
+    /// The end token, by spelling or id [default: `</s>`, `<eos>`, `EOS` or the like]
     #[cfg_attr(feature = "clap", arg(long, value_name = "TOKEN", help_heading = VOCABULARY))]
     pub eos: Option<String>,
-    /// A word list's unknown token, by spelling or id [default: <unk>, UNK or the like]
+    /// A word list's unknown token, by spelling or id [default: `<unk>`, `UNK` or the like]
     #[cfg_attr(feature = "clap", arg(long, value_name = "TOKEN", help_heading = VOCABULARY))]
     pub unk: Option<String>,
     /// Which of the start and end tokens surrounded each source sentence in training
@@ -65,16 +68,19 @@ pub struct Hints {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = PYTORCH))]
     pub heads: Option<usize>,
     /// Where the layer norms are: pre is x + f(norm(x)), post is norm(x + f(x))
-    #[cfg_attr(feature = "clap", arg(long, value_name = "PLACE", value_parser = one_of(PLACEMENTS), help_heading = PYTORCH))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PLACE", value_parser = one_of(PLACEMENTS)))]
+    #[cfg_attr(feature = "clap", arg(help_heading = PYTORCH))]
     pub norm: Option<NormPlacement>,
     /// The layer norms' epsilon [default: 1e-5; 1e-6 for the Annotated Transformer's own norm]
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = PYTORCH))]
     pub norm_epsilon: Option<f32>,
     /// The feed-forward activation [default: relu]
-    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", value_parser = one_of(ACTIVATIONS), help_heading = PYTORCH))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", value_parser = one_of(ACTIVATIONS)))]
+    #[cfg_attr(feature = "clap", arg(help_heading = PYTORCH))]
     pub activation: Option<Activation>,
     /// Whether embeddings are multiplied by the square root of the model's width
-    #[cfg_attr(feature = "clap", arg(long, value_name = "YES|NO", value_parser = one_of(ANSWERS), hide_possible_values = true, help_heading = PYTORCH))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "ANSWER", value_parser = one_of(ANSWERS)))]
+    #[cfg_attr(feature = "clap", arg(help_heading = PYTORCH))]
     pub scale_embeddings: Option<bool>,
     /// How the position sinusoids are laid out, if the checkpoint does not store them
     #[cfg_attr(feature = "clap", arg(long, value_name = "LAYOUT", help_heading = PYTORCH))]

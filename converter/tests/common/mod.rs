@@ -15,6 +15,7 @@ use pocketmt_converter::family::{self, Hints};
 use pocketmt_converter::float_pass::Example;
 use pocketmt_converter::vocabulary::{Role, Vocabulary};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 /// A fixture's `expected.json`.
 #[derive(Clone, Deserialize)]
@@ -147,4 +148,78 @@ pub fn decode(checkpoint: &Checkpoint, ids: impl IntoIterator<Item = u32>) -> St
         decoder.finish(&mut text).unwrap();
         text
     })
+}
+
+/// A copy of a fixture that a test may change.
+pub struct Scratch {
+    pub fixture: Fixture,
+    _folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub fn of(name: &str) -> Self {
+        let (original, folder) = (Fixture::named(name), tempfile::tempdir().unwrap());
+        copy_folder(&original.folder, folder.path());
+        Self { fixture: Fixture { folder: folder.path().into(), ..original }, _folder: folder }
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.fixture.folder.join(file)
+    }
+
+    pub fn flags(mut self, flags: &str) -> Self {
+        self.fixture.flags = flags.split_whitespace().map(String::from).collect();
+        self
+    }
+
+    pub fn write(self, file: &str, bytes: impl AsRef<[u8]>) -> Self {
+        fs::write(self.path(file), bytes).unwrap();
+        self
+    }
+
+    pub fn remove(self, file: &str) -> Self {
+        fs::remove_file(self.path(file)).unwrap();
+        self
+    }
+
+    pub fn edit(self, file: &str, change: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let mut bytes = fs::read(self.path(file)).unwrap();
+        change(&mut bytes);
+        self.write(file, bytes)
+    }
+
+    /// Replaces every occurrence, of which there must be one at least.
+    pub fn replace(self, file: &str, old: &str, new: &str) -> Self {
+        self.edit(file, |bytes| {
+            let find =
+                |bytes: &[u8]| bytes.windows(old.len()).position(|run| run == old.as_bytes());
+            assert!(find(bytes).is_some(), "{old}");
+            let mut from = 0;
+            while let Some(at) = find(&bytes[from..]) {
+                bytes.splice(from + at..from + at + old.len(), new.bytes());
+                from += at + new.len();
+            }
+        })
+    }
+
+    /// Changes the entries of the header of `model.safetensors`.
+    pub fn edit_header(self, change: impl FnOnce(&mut Map<String, Value>)) -> Self {
+        self.edit("model.safetensors", |bytes| {
+            let end = 8 + u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize;
+            let mut header = serde_json::from_slice(&bytes[8..end]).unwrap();
+            change(&mut header);
+            let header = serde_json::to_vec(&header).unwrap();
+            *bytes = [&(header.len() as u64).to_le_bytes()[..], &header, &bytes[end..]].concat();
+        })
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
 }

@@ -93,7 +93,7 @@ impl Choices {
         Ok(Self {
             heads,
             norm,
-            epsilon: epsilon.unwrap_or(if stacks.has_annotated_norms() { 1e-6 } else { 1e-5 }),
+            epsilon: epsilon.unwrap_or(if stacks.has_annotated_norms { 1e-6 } else { 1e-5 }),
             activation: hints.activation.map_or_else(|| told.activation(), Ok)?,
             scales_embeddings,
             sinusoids,

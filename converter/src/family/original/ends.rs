@@ -41,12 +41,8 @@ impl Ends {
 
         let embedding = |side: Side| {
             let given = side.pick(&hints.source_embedding, &hints.target_embedding);
-            choose(
-                given,
-                &for_side(&embeddings, side),
-                &format!("{side} embedding"),
-                &format!("--{side}-embedding"),
-            )
+            let (role, flag) = (format!("{side} embedding"), format!("--{side}-embedding"));
+            choose(given, &for_side(&embeddings, side), &role, &flag)
         };
         let position = |side| match for_side(&positions, side)[..] {
             [] => Ok(None),

@@ -19,6 +19,8 @@ pub struct Stacks<'a> {
     weights: &'a Weights,
     pub layout: Layout,
     pub width: usize,
+    /// Whether the norms are the Annotated Transformer's own, and not `torch.nn.LayerNorm`.
+    pub has_annotated_norms: bool,
     /// What comes before `layers.` in each stack's names.
     encoder: &'a str,
     decoder: &'a str,
@@ -49,7 +51,8 @@ impl<'a> Stacks<'a> {
         };
         let [up, _] = layout.feed_forward();
         let [_, width] = weights.matrix_shape(&format!("{encoder}layers.0.{up}.weight"))?;
-        Ok(Self { weights, layout, width, encoder, decoder })
+        let has_annotated_norms = names.iter().any(|name| name.ends_with(".a_2"));
+        Ok(Self { weights, layout, width, has_annotated_norms, encoder, decoder })
     }
 
     /// Whether a tensor or attribute belongs to a layer of either stack.
@@ -57,11 +60,6 @@ impl<'a> Stacks<'a> {
         [self.encoder, self.decoder]
             .iter()
             .any(|stack| name.starts_with(&format!("{stack}layers.")))
-    }
-
-    /// Whether the norms are the Annotated Transformer's own, and not `torch.nn.LayerNorm`.
-    pub fn has_annotated_norms(&self) -> bool {
-        self.weights.names().any(|name| name.ends_with(".a_2") && self.contains(name))
     }
 
     pub fn layers(&self, side: Side) -> Result<Vec<Layer>> {
@@ -116,7 +114,7 @@ impl<'a> Stacks<'a> {
     }
 
     fn norm(&self, module: &str) -> Result<Norm> {
-        if !self.has_annotated_norms() {
+        if !self.has_annotated_norms {
             return self.weights.norm(module, self.width);
         }
         // This norm's variance divides by `width − 1`.

@@ -1,5 +1,7 @@
 //! Language codes, and the directions that a model offers.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use isolang::Language;
 
@@ -29,9 +31,10 @@ pub fn with_target_tags(plain: Direction, vocabulary: &Vocabulary) -> Vec<Direct
         (!tag.is_empty()).then(|| (tag.to_owned(), id))
     });
     let mut tags: Vec<_> = tags.collect();
+    let mut taken: HashSet<_> = tags.iter().map(|(tag, _)| tag.clone()).collect();
     for (tag, id) in tags.clone() {
         let code = common_code(&tag);
-        if !code.is_empty() && tags.iter().all(|(taken, _)| *taken != code) {
+        if !code.is_empty() && taken.insert(code.clone()) {
             tags.push((code, id));
         }
     }
@@ -50,6 +53,10 @@ pub fn select(directions: Vec<Direction>, hints: &Hints) -> Result<Vec<Direction
     let settle = |own: &String, wanted: &Option<String>| match wanted {
         None => Some(own.clone()),
         Some(wanted) if own.is_empty() => Some(wanted.clone()),
+        // A file's name gives `zh` where its user may know `zh-Hant`.
+        Some(wanted) if directions.len() == 1 && wanted.starts_with(&format!("{own}-")) => {
+            Some(wanted.clone())
+        }
         Some(wanted) => (own == wanted || *own == common_code(wanted)).then(|| own.clone()),
     };
     let kept = directions.iter().filter_map(|direction| {
@@ -61,7 +68,7 @@ pub fn select(directions: Vec<Direction>, hints: &Hints) -> Result<Vec<Direction
         let or_any = |code: &str| if code.is_empty() { "any" } else { code }.to_owned();
         let pairs = directions.iter().map(|d| format!("{} to {}", or_any(&d.from), or_any(&d.to)));
         let pairs = pairs.collect::<Vec<_>>().join(", ");
-        bail!("--from and --to match none of the model's directions, which are {pairs}");
+        bail!("--from and --to match none of the model's directions, which are {pairs}; pick one");
     }
     Ok(kept)
 }

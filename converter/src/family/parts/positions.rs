@@ -9,6 +9,8 @@ use crate::network::Positions;
 
 /// The most rows of an absolute table that are kept.
 pub const MAX_POSITIONS: usize = 1024;
+/// Far above any real model's. Relative tables are allocated by the head.
+const MAX_HEADS: usize = 1024;
 
 /// A stored table, which may have a batch axis of length one on either side of its rows.
 pub fn stored(weights: &Weights, name: &str, width: usize) -> Result<Positions> {
@@ -48,6 +50,7 @@ pub fn bucketed(
     let table = weights.matrix(name, [rows, heads])?.values;
     let buckets = if is_decoder { rows } else { rows / 2 };
     let exact = buckets / 2;
+    ensure!(heads <= MAX_HEADS, "tensor {name} has more than {MAX_HEADS} heads");
     ensure!(
         0 < exact && exact < reach && reach <= MAX_POSITIONS,
         "the {rows} buckets of {name} cannot cover distances up to {reach}"

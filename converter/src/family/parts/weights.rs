@@ -13,8 +13,13 @@ use ndarray::{Array1, Array2, s};
 use crate::container::Tensor;
 use crate::network::{Linear, Matrix, Norm};
 
+/// Far above any real model's. Position tables are allocated by the width.
+const MAX_WIDTH: usize = 16384;
+
 pub struct Weights {
     tensors: BTreeMap<String, Tensor>,
+    /// Every name, without its layer number.
+    roles: BTreeSet<String>,
     used: RefCell<BTreeSet<String>>,
     /// The embedding and output tables read so far.
     tables: RefCell<Vec<Arc<Matrix>>>,
@@ -22,7 +27,8 @@ pub struct Weights {
 
 impl Weights {
     pub fn new(tensors: BTreeMap<String, Tensor>) -> Self {
-        Self { tensors, used: RefCell::default(), tables: RefCell::default() }
+        let roles = tensors.keys().map(|name| without_layer_number(name)).collect();
+        Self { tensors, roles, used: RefCell::default(), tables: RefCell::default() }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -90,13 +96,14 @@ impl Weights {
             return self.expect(name, &shape).map(|()| table.clone());
         }
         let matrix = self.matrix(name, shape)?;
+        ensure!(shape[1] <= MAX_WIDTH, "tensor {name} is wider than {MAX_WIDTH}");
         if let Some(tied) = tables.iter().find(|table| table.values == matrix.values) {
             return Ok(tied.clone());
         }
         Ok(tables.push_mut(Arc::new(matrix)).clone())
     }
 
-    /// Counts `name` as used if it only repeats `table`. A copy that differs is left to be reported.
+    /// Counts `name` as used if it only repeats `table`. A copy that differs stays unused.
     pub fn ignore_copy(&self, name: &str, table: &Matrix) {
         let values = self.tensor(name).and_then(Tensor::values);
         if values.is_ok_and(|values| Some(&values[..]) == table.values.as_slice()) {
@@ -106,8 +113,7 @@ impl Weights {
 
     /// Zeros if the model was built without this bias, which shows in no other layer having it.
     pub fn bias(&self, name: &str, len: usize) -> Result<Array1<f32>> {
-        let role = without_layer_number(name);
-        if self.names().any(|other| without_layer_number(other) == role) {
+        if self.roles.contains(&without_layer_number(name)) {
             self.vector(name, len)
         } else {
             Ok(Array1::zeros(len))
@@ -172,8 +178,8 @@ pub fn split<const N: usize>(fused: Linear, roles: [&str; N]) -> [Linear; N] {
 }
 
 /// `layers.3.fc1.bias` and `layers.4.fc1.bias` give the same.
-fn without_layer_number(name: &str) -> (&str, &str) {
+fn without_layer_number(name: &str) -> String {
     let split = name.split_once("layers.").or_else(|| name.split_once("layer_"));
     let (stack, layer) = split.unwrap_or((name, ""));
-    (stack, layer.trim_start_matches(|c: char| c.is_ascii_digit()))
+    [stack, layer.trim_start_matches(|c: char| c.is_ascii_digit())].concat()
 }
