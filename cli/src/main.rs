@@ -1,1 +1,53 @@
-fn main() {}
+//! The `pocketmt` command: arguments, progress and messages. The work is in the libraries.
+
+mod bench;
+mod convert;
+mod engine;
+mod input;
+mod inspect;
+mod models;
+mod progress;
+mod translate;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Translation on the device: one model file, no heap, the same bits on every chip.
+#[derive(Parser)]
+#[command(name = "pocketmt", version)]
+enum Command {
+    /// Translate text, a file or standard input, line for line
+    Translate(translate::Arguments),
+    /// Turn a trained model into a .pmt file
+    Convert(Box<convert::Arguments>),
+    /// Describe a .pmt file and the memory that it needs
+    Inspect(inspect::Arguments),
+    /// Measure how fast a model runs on this machine
+    Bench(bench::Arguments),
+    /// List the models that are cached and those that can be downloaded
+    Models,
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Translate(arguments) => translate::run(&arguments),
+        Command::Convert(arguments) => convert::run(*arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Models => models::run(),
+    };
+    match result {
+        Err(error) if !is_closed_pipe(&error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Whoever read our output, such as `head`, has had enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -112,8 +112,8 @@ impl Listener for Writer<'_> {
         self.listener.finished(id, &mut hypotheses);
     }
 
-    fn logits(&mut self, id: usize, tokens: &[u32], logits: &[f32]) {
-        self.listener.logits(id, tokens, logits);
+    fn logits(&mut self, id: usize, past: &[u32], tokens: &[u32], logits: &[f32]) {
+        self.listener.logits(id, past, tokens, logits);
     }
 
     fn poll(&mut self) -> ControlFlow<()> {

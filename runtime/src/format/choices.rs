@@ -96,3 +96,14 @@ pub enum CacheKind {
     /// Single-precision floats.
     F32,
 }
+
+impl WeightKind {
+    /// Bits of one weight, not counting scales.
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Int4 => 4,
+            Self::Int8 => 8,
+            Self::F16 => 16,
+        }
+    }
+}

@@ -206,8 +206,8 @@ pub struct ScreenRecord {
     pub projection: LinearRecord,
     /// From those to every token.
     pub preview: LinearRecord,
-    /// A token is scored precisely if its estimate is within this of the best precise score.
-    pub margin: f32,
+    /// About this many tokens, those with the best estimates, are then scored precisely.
+    pub candidates: u32,
 }
 
 /// A language pair, and the tokens that ask the model for it.

@@ -64,7 +64,11 @@ struct Finished {
 impl<'a> Engine<'a> {
     /// The batch that is fastest in bulk: big enough to spread the cost of reading the decoder's
     /// weights, small enough for its memories to stay in the processor's cache.
-    pub const BATCH: usize = 36;
+    pub fn best_batch(model: &Model, options: &Options) -> usize {
+        const HYPOTHESES: usize = 48;
+        let beam = options.beam.unwrap_or(model.header().generation.beam as usize);
+        HYPOTHESES.div_ceil(beam.max(1))
+    }
 
     /// Checks the options against the model. Each of the `threads` has a batch of its own.
     pub fn new(

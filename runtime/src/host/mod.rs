@@ -38,7 +38,7 @@ pub enum HostError {
     #[error("these options need {0} bytes of memory for each thread; use a smaller batch or beam")]
     OutOfMemory(usize),
     /// The numbered line is not valid text.
-    #[error("line {0} is not valid UTF-8; save the text as UTF-8")]
+    #[error("line {0} is not UTF-8 text; save the text as UTF-8")]
     Encoding(usize),
     /// The numbered line is longer than [`MAX_LINE_BYTES`].
     #[error("line {0} is longer than {limit} MiB; add line breaks", limit = MAX_LINE_BYTES >> 20)]

@@ -291,7 +291,7 @@ fn rescoring_is_the_product_with_an_embedding() {
     int4.iter_mut().for_each(|run| (run.step, run.base) = random.step_and_base());
     let [scales, biases] = [0.01, 1.0].map(|size| random.floats(2, size).concat());
     let state = random.floats(len, 1.0);
-    let all: Vec<u32> = (0..tokens as u32).rev().collect();
+    let all: Vec<u32> = (0..tokens as u32).collect();
 
     for runs in [Runs::Int8(&int8), Runs::Int4(&int4), Runs::F16(&halves)] {
         let table = Table { scales: &scales[..tokens], runs };
@@ -323,19 +323,24 @@ fn passes_over_logits() {
     let mut order: Vec<u32> = (0..flat.len() as u32).collect();
     order.sort_by(|&a, &b| flat[b as usize].total_cmp(&flat[a as usize]));
 
-    for kernels in Kernels::available() {
-        let mut places = [Scored::zeroed(); 9];
-        let mut ranking = Ranking::new(&mut places);
-        kernels.rank(&logits, &mut ranking);
-        assert!(ranking.ranked().iter().map(|place| place.token).eq(order[..9].iter().copied()));
+    let mut places = [Scored::zeroed(); 9];
+    let mut ranking = Ranking::new(&mut places);
+    flat.iter()
+        .zip(0..)
+        .for_each(|(&score, token)| ranking.offer(Scored { score, token, parent: 0 }));
+    assert!(ranking.ranked().iter().map(|place| place.token).eq(order[..9].iter().copied()));
 
-        let (mut next, mut listed, mut room) = (0, Vec::new(), [0; 20]);
-        while next < logits.len() {
-            let count = kernels.list_above(&logits, &mut next, 6.0, &mut room);
-            listed.extend_from_slice(&room[..count]);
-        }
-        assert!(listed.into_iter().eq((0..flat.len() as u32).filter(|&t| flat[t as usize] > 6.0)));
-    }
+    let shortlist = |kernels: Kernels| {
+        let mut tokens = [0; 64];
+        let len = kernels.shortlist(&logits, 32, &mut [[0.0; LANES]; 8], &mut [0; 64], &mut tokens);
+        tokens[..len].to_vec()
+    };
+    let expected = shortlist(Kernels::PORTABLE);
+    order.truncate(expected.len());
+    order.sort();
+    assert!((32..48).contains(&expected.len()) && expected == order);
+    assert!(Kernels::available().all(|kernels| shortlist(kernels) == expected));
+
     let total = agreed("a log-sum", |kernels| vec![[kernels.log_sum_exp(&logits); LANES]]);
     assert_close(total[0], flat.iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln(), 1e-5);
 }

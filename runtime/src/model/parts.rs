@@ -239,7 +239,7 @@ impl<'m> Stack<'m> {
 pub(crate) struct Screen<'m> {
     pub projection: Linear<'m>,
     pub preview: Linear<'m>,
-    pub margin: f32,
+    pub candidates: usize,
 }
 
 impl<'m> Screen<'m> {
@@ -247,6 +247,8 @@ impl<'m> Screen<'m> {
         let rank = record.preview.inputs as usize;
         let preview = Linear::new(file, &record.preview, rank, tokens)?;
         let projection = Linear::new(file, &record.projection, width, rank)?;
-        (rank <= width).then_some(Self { projection, preview, margin: record.margin })
+        let candidates = record.candidates as usize;
+        let sound = rank <= width && (1..=tokens).contains(&candidates);
+        sound.then_some(Self { projection, preview, candidates })
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Workspace<'a> {
             widest_input = widest_input.max(last.inputs);
             widest_hidden = widest_hidden.max(hidden);
         }
-        let hidden_len = (block * widest_hidden).max(super::output::scratch_len(model, plan));
+        let hidden_len = (block * widest_hidden).max(super::output::Layout::new(model, plan).len());
         let longest = model.encoder.max_tokens.max(model.decoder.max_tokens);
         Self {
             plan: *plan,

@@ -35,9 +35,9 @@ pub trait Listener {
     /// The translations, best first: at most as many as the beam is wide.
     fn finished(&mut self, _id: usize, _hypotheses: &mut dyn Iterator<Item = Hypothesis<'_>>) {}
 
-    /// The logits for what follows `tokens`. Without
-    /// [`full_vocabulary`](crate::Options::full_vocabulary), all but the best are estimates.
-    fn logits(&mut self, _id: usize, _tokens: &[u32], _logits: &[f32]) {}
+    /// The `logits` of some `tokens` that might follow `past`. Over one or more calls, a step
+    /// shows every token that passed the screen.
+    fn logits(&mut self, _id: usize, _past: &[u32], _tokens: &[u32], _logits: &[f32]) {}
 
     /// Asked before each step. `Break` ends the search with [`Error::Cancelled`].
     fn poll(&mut self) -> ControlFlow<()> {
@@ -164,10 +164,9 @@ impl<'a> Search<'a> {
             let mut candidates = Ranking::new(self.candidates);
             for lane in set_bits(beam.slot.live) {
                 let mut continuations = Ranking::new(self.continuations);
-                let logits = output.next(allowed, &mut continuations);
-                let vocabulary = &logits.as_flattened()[..self.model.output.tokens()];
-                listener.logits(beam.slot.id, beam.tokens(lane), vocabulary);
-                let total = plan.scores.then(|| plan.kernels.log_sum_exp(logits));
+                let total = output.next(allowed, &mut continuations, &mut |tokens, logits| {
+                    listener.logits(beam.slot.id, beam.tokens(lane), tokens, logits);
+                });
                 for &Scored { score, token, .. } in continuations.ranked() {
                     let score =
                         beam.log_probabilities[lane] + total.map_or(0.0, |total| score - total);

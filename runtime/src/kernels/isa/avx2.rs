@@ -8,8 +8,8 @@ use half::f16;
 use super::{BroadcastDot, Floats, IntegerGroup, Isa, Product, Tile, arithmetic};
 use crate::format::{Int4Group, LANES, Quad, Vector};
 
-cpufeatures::new!(plain_chip, "avx2", "f16c");
-cpufeatures::new!(vnni_chip, "avx2", "f16c", "avxvnni");
+cpufeatures::new!(plain_chip, "avx2", "f16c", "popcnt");
+cpufeatures::new!(vnni_chip, "avx2", "f16c", "popcnt", "avxvnni");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2<const VNNI: bool>(());
@@ -149,12 +149,12 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
 
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,f16c")]
+        #[target_feature(enable = "avx2,f16c,popcnt")]
         #[inline(never)]
         fn plain<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        #[target_feature(enable = "avx2,f16c,avxvnni")]
+        #[target_feature(enable = "avx2,f16c,popcnt,avxvnni")]
         #[inline(never)]
         fn with_vnni<R>(work: impl FnOnce() -> R) -> R {
             work()

@@ -9,7 +9,7 @@ use super::avx2::{BASE_TO_EACH_BYTE, STEP_TO_EACH_WORD, fold_eight};
 use super::{BroadcastDot, Floats, IntegerGroup, Isa, Product, Tile, arithmetic};
 use crate::format::{Int4Group, LANES, Quad, Vector};
 
-cpufeatures::new!(chip, "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni");
+cpufeatures::new!(chip, "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni", "popcnt");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx512(());
@@ -98,7 +98,7 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,popcnt")]
         #[inline(never)]
         fn enabled<R>(work: impl FnOnce() -> R) -> R {
             work()

@@ -57,75 +57,71 @@ impl<'a> Ranking<'a> {
 }
 
 impl Kernels {
-    /// Offers every token to `ranking`.
-    pub(crate) fn rank(self, logits: &[Vector], ranking: &mut Ranking) {
-        dispatch!(self, |isa| {
-            let mut next = 0;
-            while let Some((index, lanes)) = next_above(isa, logits, next, ranking.bar()) {
-                for lane in lanes {
-                    let token = (index * LANES + lane) as u32;
-                    ranking.offer(Scored { score: logits[index][lane], token, parent: 0 });
-                }
-                next = index + 1;
-            }
-        });
-    }
-
-    /// Lists tokens whose logits beat `bar`, from vector `*next` on, while `tokens` has room.
-    /// Returns their count.
-    pub(crate) fn list_above(
+    /// Lists in `tokens`, in order, about `count` tokens with the best `estimates`. Returns how
+    /// many there are. `peaks` and `hits` are scratch, the latter as long as `tokens`.
+    pub(crate) fn shortlist(
         self,
-        logits: &[Vector],
-        next: &mut usize,
-        bar: f32,
+        estimates: &[Vector],
+        count: usize,
+        peaks: &mut [Vector],
+        hits: &mut [u32],
         tokens: &mut [u32],
     ) -> usize {
-        let mut len = 0;
         dispatch!(self, |isa| {
-            while len + LANES <= tokens.len() {
-                let Some((index, lanes)) = next_above(isa, logits, *next, bar) else {
-                    *next = logits.len();
-                    break;
-                };
-                for lane in lanes {
-                    tokens[len] = (index * LANES + lane) as u32;
+            let bar = isa.splat(bar_for(isa, estimates, count, peaks));
+            // Hits are rare and fall at random, so a branch on each would be mispredicted.
+            let mut found = 0;
+            for (index, vector) in estimates.iter().enumerate() {
+                let Some(hit) = hits.get_mut(found) else { break };
+                let lanes = isa.load(vector).above(bar);
+                *hit = (index as u32) << LANES | u32::from(lanes);
+                found += usize::from(lanes != 0);
+            }
+            let mut len = 0;
+            for &hit in &hits[..found] {
+                for lane in crate::set_bits(u64::from(hit as u16)) {
+                    let Some(token) = tokens.get_mut(len) else { break };
+                    *token = (hit >> LANES) * LANES as u32 + lane as u32;
                     len += 1;
                 }
-                *next = index + 1;
             }
-        });
-        len
+            len
+        })
     }
 
     /// `ln Σ eˡᵒᵍⁱᵗ`, which turns logits into log-probabilities.
     pub(crate) fn log_sum_exp(self, logits: &[Vector]) -> f32 {
-        /// Whole vectors further below the best than this are left out: they add under 10⁻⁵ each.
-        const NEGLIGIBLE: f32 = 15.0;
         dispatch!(self, |isa| {
             let top = greatest(isa, logits);
-            let (mut sum, mut next) = (isa.splat(0.0), 0);
-            while let Some((index, _)) = next_above(isa, logits, next, top - NEGLIGIBLE) {
-                sum = sum + exp(isa, isa.load(&logits[index]) - isa.splat(top));
-                next = index + 1;
+            let mut sum = isa.splat(0.0);
+            for vector in logits {
+                sum = sum + exp(isa, isa.load(vector) - isa.splat(top));
             }
             top + libm::logf(sum.sum())
         })
     }
 }
 
-/// The first vector from `start` on with lanes above `bar`, and those lanes.
+/// A value that at least `count` estimates beat, and not many more. It is found by bisection
+/// among `peaks`, which each keep the greatest of a few estimates.
 #[inline(always)]
-fn next_above<I: Isa>(
-    isa: I,
-    logits: &[Vector],
-    start: usize,
-    bar: f32,
-) -> Option<(usize, impl Iterator<Item = usize> + use<I>)> {
-    for (index, vector) in logits.iter().enumerate().skip(start) {
-        let mask = isa.load(vector).above(isa.splat(bar));
-        if mask != 0 {
-            return Some((index, crate::set_bits(mask.into())));
+fn bar_for<I: Isa>(isa: I, estimates: &[Vector], count: usize, peaks: &mut [Vector]) -> f32 {
+    /// No token this far below the best estimate has a chance.
+    const RANGE: f32 = 64.0;
+    peaks.fill([f32::MIN; LANES]);
+    for fold in estimates.chunks(peaks.len()) {
+        for (peak, vector) in peaks.iter_mut().zip(fold) {
+            *peak = isa.load(peak).max(isa.load(vector)).to_array();
         }
     }
-    None
+    let (mut bar, mut step) = (greatest(isa, peaks) - RANGE, RANGE);
+    for _ in 0..10 {
+        step /= 2.0;
+        let mut above = 0;
+        for peak in &*peaks {
+            above += isa.load(peak).above(isa.splat(bar + step)).count_ones() as usize;
+        }
+        bar += if above >= count { step } else { 0.0 };
+    }
+    bar
 }

@@ -39,7 +39,7 @@ impl Kernels {
         });
     }
 
-    /// Replaces the logits of `tokens` with precise ones.
+    /// Fills `logits` with those of `tokens`.
     pub(crate) fn rescore(self, with: Rescoring, tokens: &[u32], logits: &mut [f32]) {
         /// Rows are far apart, so each is fetched this many rows before its turn.
         const AHEAD: usize = 8;
@@ -59,7 +59,7 @@ impl Kernels {
                     sum = sum + (first * isa.load(x) + second * isa.load(y));
                 }
                 let token = token as usize;
-                logits[token] = sum.sum() * with.table.scales[token] + with.biases[token];
+                logits[turn - AHEAD] = sum.sum() * with.table.scales[token] + with.biases[token];
             }
         });
     }

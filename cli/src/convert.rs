@@ -1,0 +1,109 @@
+//! `pocketmt convert`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use indicatif::DecimalBytes;
+use pocketmt::Options;
+use pocketmt::format::{CacheKind, WeightKind};
+use pocketmt_converter::family::Hints;
+use pocketmt_converter::{Conversion, Settings, Source};
+
+use crate::input;
+use crate::inspect::name_of;
+use crate::progress::{Downloads, spinner};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A folder, a checkpoint file or a Hugging Face id
+    source: PathBuf,
+    /// The .pmt file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The precision of the weights
+    #[arg(long, default_value = "int8")]
+    weights: Weights,
+    /// The precision of attention's keys and values [default: int8; f16 with f16 weights]
+    #[arg(long)]
+    cache: Option<Cache>,
+    /// The most tokens in a segment; longer text is cut between words [default: 128]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
+    /// The most tokens in a segment's translation [default: twice --max-tokens]
+    #[arg(long, value_name = "N")]
+    max_output_tokens: Option<usize>,
+    /// A few hundred source sentences, one to a line, which make int4 weights better
+    #[arg(long, value_name = "FILE")]
+    calibrate: Option<PathBuf>,
+    #[command(flatten)]
+    hints: Hints,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Weights {
+    Int8,
+    F16,
+    Int4,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Cache {
+    Int8,
+    F16,
+    F32,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let settings = Settings {
+        weights: match arguments.weights {
+            Weights::Int8 => WeightKind::Int8,
+            Weights::F16 => WeightKind::F16,
+            Weights::Int4 => WeightKind::Int4,
+        },
+        cache: arguments.cache.map(|cache| match cache {
+            Cache::Int8 => CacheKind::Int8,
+            Cache::F16 => CacheKind::F16,
+            Cache::F32 => CacheKind::F32,
+        }),
+        max_tokens: arguments.max_tokens,
+        max_output_tokens: arguments.max_output_tokens,
+        calibration: arguments.calibrate.as_deref().map(input::read).transpose()?,
+    };
+    let source = Source::named(&arguments.source, arguments.hints, &Downloads::default())?;
+    let Conversion { file, agreement, screen_recall, .. } = convert(&source, &settings)?;
+    file.save(&arguments.output)?;
+
+    let model = file.model();
+    let ram = |options| anyhow::Ok(DecimalBytes(model.buffer_size(&options)? as u64));
+    eprintln!("wrote {}: {}", arguments.output.display(), model.origin());
+    eprintln!("  size       {}", DecimalBytes(file.as_bytes().len() as u64));
+    eprintln!("  RAM        {}, at least {}", ram(Options::default())?, ram(Options::frugal())?);
+    eprintln!(
+        "  agreement  the float model's token at {:.1}% of {} steps, losing {:.4} nats a step",
+        100.0 * agreement.same,
+        agreement.steps,
+        agreement.regret
+    );
+    if let Some(recall) = screen_recall {
+        eprintln!("  screen     lets the best token through at {:.1}% of them", 100.0 * recall);
+    }
+    Ok(())
+}
+
+/// Converts with a spinner, and warns of what is amiss.
+pub fn convert(source: &Source, settings: &Settings) -> Result<Conversion> {
+    let spinner = spinner("reading the checkpoint");
+    let checkpoint = source.read()?;
+    if !checkpoint.unused_tensors.is_empty() {
+        let names = checkpoint.unused_tensors.join(", ");
+        spinner.suspend(|| eprintln!("warning: these tensors were not used: {names}"));
+    }
+    let stage = |stage: &str| spinner.set_message(stage.to_owned());
+    let conversion = pocketmt_converter::convert(checkpoint, settings, &stage)?;
+    spinner.finish_and_clear();
+    for (name, kind) in &conversion.raised {
+        eprintln!("note: {name} is kept at {}, as less broke the model", name_of(kind));
+    }
+    Ok(conversion)
+}

@@ -1,0 +1,111 @@
+//! Compares a quantized model with its float weights, and finds what to blame.
+
+use anyhow::Result;
+use ndarray::{Array2, ArrayView2, Axis};
+use pocketmt::Model;
+use pocketmt::format::WeightKind;
+
+use crate::checkpoint::Checkpoint;
+use crate::float_pass;
+use crate::network::Matrix;
+use crate::precision::Precision;
+use crate::probe::{self, Probe};
+
+/// How closely a model follows its float weights, over the steps of some translations.
+#[derive(Clone, Copy, Debug)]
+pub struct Agreement {
+    pub steps: usize,
+    /// The share of steps at which both like the same token best.
+    pub same: f32,
+    /// By how many nats the float weights prefer their token to the model's, on average. Unlike
+    /// `same`, it forgives near ties.
+    pub regret: f32,
+}
+
+impl Agreement {
+    /// Whether quantization to `weights` has done no more than its usual harm. The bounds are a
+    /// few times what sound models show; a broken one is far beyond them.
+    pub fn is_sound(&self, weights: WeightKind) -> bool {
+        self.regret <= if weights == WeightKind::Int4 { 0.25 } else { 0.01 }
+    }
+}
+
+/// Probes, and the float logits at each of their steps.
+pub struct Reference<'a> {
+    checkpoint: &'a Checkpoint,
+    probes: &'a [Probe],
+    logits: Array2<f32>,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(checkpoint: &'a Checkpoint, probes: &'a [Probe]) -> Self {
+        let states = probe::float_states(checkpoint, probes, &mut |_, _| ());
+        Self { checkpoint, probes, logits: float_pass::logits(&checkpoint.network, states.view()) }
+    }
+
+    /// The model's own favourite at each step.
+    pub fn choices(&self, model: &Model, full_vocabulary: bool) -> Result<Vec<usize>> {
+        probe::choices(model, self.probes, full_vocabulary)
+    }
+
+    pub fn agreement(&self, choices: &[usize]) -> Agreement {
+        let (steps, mut same, mut regret) = (self.logits.nrows(), 0, 0.0);
+        for (logits, &choice) in self.logits.rows().into_iter().zip(choices) {
+            let best = logits.fold(f32::MIN, |best, &logit| best.max(logit));
+            same += usize::from(logits[choice] == best);
+            regret += best - logits[choice];
+        }
+        Agreement { steps, same: same as f32 / steps as f32, regret: regret / steps as f32 }
+    }
+
+    /// The matrices that a higher precision could help, those whose outputs suffer most first.
+    pub fn suspects(&self, precision: &mut Precision) -> Vec<String> {
+        const SAMPLE: usize = 128;
+        let mut damage = Vec::new();
+        let mut measure = |matrix: &Matrix, inputs: Option<ArrayView2<f32>>, rounds_input: bool| {
+            if precision.kind(matrix) == WeightKind::F16 {
+                return;
+            }
+            let stored = precision.round([matrix].into_iter())[0].to_floats(matrix.values.ncols());
+            let error = inputs.map_or_else(
+                || relative_error(&stored, &matrix.values),
+                |inputs| {
+                    let step = inputs.nrows().div_ceil(SAMPLE) as isize;
+                    let inputs = inputs.slice(ndarray::s![..;step, ..]);
+                    let seen = if rounds_input { to_int8(inputs) } else { inputs.to_owned() };
+                    relative_error(&seen.dot(&stored.t()), &inputs.dot(&matrix.values.t()))
+                },
+            );
+            damage.push((error, matrix.name.clone()));
+        };
+        let network = &self.checkpoint.network;
+        let states = probe::float_states(self.checkpoint, self.probes, &mut |matrix, inputs| {
+            measure(matrix, Some(inputs), true);
+        });
+        measure(&network.output, Some(states.view()), false);
+        measure(&network.encoder.embeddings, None, false);
+        measure(&network.decoder.embeddings, None, false);
+
+        damage.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut seen = std::collections::HashSet::new();
+        damage.into_iter().map(|(_, name)| name).filter(|name| seen.insert(name.clone())).collect()
+    }
+}
+
+/// Roughly what the runtime makes of a linear layer's input.
+fn to_int8(inputs: ArrayView2<f32>) -> Array2<f32> {
+    let mut rounded = inputs.to_owned();
+    for mut row in rounded.rows_mut() {
+        let (least, most) = row.fold((0.0, 0.0), |(least, most), &x| (x.min(least), x.max(most)));
+        let step = (most - least).max(f32::MIN_POSITIVE) / 253.0;
+        row.mapv_inplace(|x| (x / step).round() * step);
+    }
+    rounded
+}
+
+/// The error's share of each column's variation, averaged. One huge column cannot hide the rest.
+fn relative_error(found: &Array2<f32>, expected: &Array2<f32>) -> f32 {
+    let errors = (found - expected).pow2().sum_axis(Axis(0)) / expected.nrows() as f32;
+    let shares = &errors / (expected.var_axis(Axis(0), 0.0) + &errors + f32::MIN_POSITIVE);
+    shares.mean().unwrap_or_default()
+}

@@ -1,0 +1,184 @@
+//! The stages of a conversion, in order.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
+use pocketmt::format::{BANNED, CacheKind, MAX_TOKENS, WeightKind};
+
+use crate::check::{Agreement, Reference};
+use crate::checkpoint::Checkpoint;
+use crate::network::{Positions, Stack};
+use crate::pack::{Limits, ModelBytes, pack, pad_heads};
+use crate::precision::Precision;
+use crate::probe::{self, Probe};
+use crate::screen::Screen;
+
+/// What to make of a checkpoint.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub weights: WeightKind,
+    /// By default f16 with f16 weights, and otherwise int8.
+    pub cache: Option<CacheKind>,
+    /// The most tokens of a source segment. By default 128, if the checkpoint allows so many.
+    pub max_tokens: Option<usize>,
+    /// The most tokens of a translation. By default twice as many, likewise.
+    pub max_output_tokens: Option<usize>,
+    /// Source sentences, one to a line, to calibrate and check on instead of random words.
+    pub calibration: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            weights: WeightKind::Int8,
+            cache: None,
+            max_tokens: None,
+            max_output_tokens: None,
+            calibration: None,
+        }
+    }
+}
+
+/// A model file, and what checking it showed.
+pub struct Conversion {
+    pub file: ModelBytes,
+    /// With the float weights, on sentences that nothing was fitted to.
+    pub agreement: Agreement,
+    /// The share of those steps at which the screen let the best token through, if there is one.
+    pub screen_recall: Option<f32>,
+    /// Matrices that are kept in a higher precision because the model broke without it.
+    pub raised: BTreeMap<String, WeightKind>,
+}
+
+/// Source tokens to check on.
+const CHECKED: usize = 1200;
+/// Source tokens to fit the screen on.
+const SCREEN_SAMPLE: usize = 2000;
+/// Source tokens to fit int4 weights on.
+const INT4_SAMPLE: usize = 14000;
+/// The share of steps at which a screen must let the best token through.
+const LEAST_RECALL: f32 = 0.998;
+
+/// Quantizes `checkpoint`, and checks the result against it. `stage` is told what is under way.
+pub fn convert(
+    mut checkpoint: Checkpoint,
+    settings: &Settings,
+    stage: &dyn Fn(&str),
+) -> Result<Conversion> {
+    pad_heads(&mut checkpoint.network);
+    for &token in &checkpoint.generation.banned_tokens {
+        checkpoint.network.output_bias[token as usize] = BANNED;
+    }
+    let (checkpoint, weights) = (&checkpoint, settings.weights);
+    let limits = limits(checkpoint, settings)?;
+    let usual_cache = if weights == WeightKind::F16 { CacheKind::F16 } else { CacheKind::Int8 };
+    let mut precision = Precision::new(weights, settings.cache.unwrap_or(usual_cache));
+
+    stage("translating test sentences");
+    let (checked, sample) = probes(checkpoint, limits, settings)?;
+
+    stage("quantizing");
+    // Random words say less than real text about a layer's inputs, so they are trusted less.
+    let damping = if settings.calibration.is_some() { 0.03 } else { 0.1 };
+    let states = probe::float_states(checkpoint, &sample, &mut |matrix, inputs| {
+        precision.calibrate(matrix, inputs, damping);
+    });
+    precision.calibrate(&checkpoint.network.output, states.view(), 10.0 * damping);
+    let mut screen = Screen::fit(&checkpoint.network, states.view());
+
+    stage("checking against the float weights");
+    let reference = Reference::new(checkpoint, &checked);
+    let mut raising = 0;
+    let (mut file, choices) = loop {
+        let file = pack(checkpoint, limits, &mut precision, screen.as_ref())?;
+        let choices = reference.choices(&file.model(), true)?;
+        let agreement = reference.agreement(&choices);
+        if agreement.is_sound(weights) {
+            break (file, choices);
+        }
+        stage("keeping the worst-hit tensors in higher precision");
+        raising = (2 * raising).max(1);
+        let suspects = reference.suspects(&mut precision);
+        suspects.iter().take(raising).for_each(|name| precision.raise(name));
+        // The cache is cheap to raise in a file but costs RAM, so it is not the first suspect.
+        if settings.cache.is_none()
+            && precision.cache == CacheKind::Int8
+            && (raising > 4 || suspects.is_empty())
+        {
+            precision.cache = CacheKind::F16;
+        } else if suspects.is_empty() {
+            bail!(
+                "even with f16 weights the model agrees with its checkpoint at only {:.0}% of \
+                 steps, so it was not written; try --cache f32",
+                100.0 * agreement.same
+            );
+        }
+    };
+
+    let mut screen_recall = None;
+    while let Some(Screen { candidates, .. }) = &mut screen {
+        let screened = reference.choices(&file.model(), false)?;
+        let kept = screened.iter().zip(&choices).filter(|(screened, full)| screened == full);
+        let recall = kept.count() as f32 / choices.len() as f32;
+        if recall >= LEAST_RECALL {
+            screen_recall = Some(recall);
+            break;
+        }
+        *candidates *= 2;
+        screen.take_if(|screen| {
+            screen.candidates as usize > checkpoint.network.output_bias.len() / 4
+        });
+        file = pack(checkpoint, limits, &mut precision, screen.as_ref())?;
+    }
+    let agreement = reference.agreement(&choices);
+    Ok(Conversion { file, agreement, screen_recall, raised: precision.raised })
+}
+
+/// Translated sentences: some to check on, and others to fit to.
+fn probes(
+    checkpoint: &Checkpoint,
+    limits: Limits,
+    settings: &Settings,
+) -> Result<(Vec<Probe>, Vec<Probe>)> {
+    let draft =
+        pack(checkpoint, limits, &mut Precision::new(WeightKind::Int8, CacheKind::F16), None)?;
+    let sample = if settings.weights == WeightKind::Int4 { INT4_SAMPLE } else { SCREEN_SAMPLE };
+    let (vocabulary, text) = (&checkpoint.source_vocabulary, settings.calibration.as_deref());
+    let mut probes = probe::sources(&draft.model(), vocabulary, text, CHECKED + sample)?;
+    ensure!(
+        probes.len() >= 20,
+        "the calibration text has {} sentences; give at least 20, and best 400",
+        probes.len()
+    );
+    probe::translate(&draft.model(), &mut probes)?;
+    let sample = probes.split_off((probes.len() * CHECKED).div_ceil(CHECKED + sample));
+    Ok((probes, sample))
+}
+
+fn limits(checkpoint: &Checkpoint, settings: &Settings) -> Result<Limits> {
+    let limit = |flag, asked: Option<usize>, usual: usize, least, stack: &Stack| {
+        let most = match &stack.positions {
+            Positions::Absolute(table) => table.nrows().min(MAX_TOKENS),
+            Positions::Relative(_) => MAX_TOKENS,
+        };
+        let tokens = asked.unwrap_or(usual.min(most));
+        ensure!(
+            (least..=most).contains(&tokens),
+            "{flag} must be from {least} to {most} for this model"
+        );
+        Ok(tokens)
+    };
+    let frames = checkpoint
+        .directions
+        .iter()
+        .map(|pair| pair.source_prefix.len() + pair.source_suffix.len());
+    // A character may take four tokens and its space a fifth.
+    let least = frames.max().unwrap_or_default() + 5;
+    let network = &checkpoint.network;
+    let source = limit("--max-tokens", settings.max_tokens, 128, least, &network.encoder)?;
+    let asked = settings.max_output_tokens;
+    Ok(Limits {
+        source,
+        target: limit("--max-output-tokens", asked, 2 * source, 1, &network.decoder)?,
+    })
+}

@@ -1,0 +1,94 @@
+//! Reorders rounded matrices into the panels that the kernels read.
+
+use core::array::from_fn;
+
+use anyhow::Result;
+use bytemuck::Pod;
+use ndarray::{Array2, ArrayView1};
+use pocketmt::format::*;
+
+use super::Sections;
+use crate::quantize::{Levels, Rounded};
+
+/// Some of a linear layer's rows: `factor · (weights · x + bias)`.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub weights: &'a Rounded,
+    pub bias: ArrayView1<'a, f32>,
+    pub factor: f32,
+}
+
+/// Stacks `parts`, which have one precision, each padded with zero rows to a multiple of `unit`.
+pub fn linear(sections: &mut Sections, parts: &[Rows], unit: usize) -> Result<LinearRecord> {
+    let (mut factors, mut groups, mut inputs) = (Vec::new(), Vec::new(), 0);
+    for Rows { weights, bias, factor } in parts {
+        let levels = weights.float_levels();
+        inputs = levels.ncols();
+        for first in (0..bias.len().next_multiple_of(unit)).step_by(LANES) {
+            let scaled = |values: ArrayView1<f32>| {
+                from_fn(|lane| values.get(first + lane).map_or(0.0, |value| value * factor))
+            };
+            let total = |row| if row < bias.len() { levels.row(row).sum() as i32 } else { 0 };
+            factors.push(PanelFactors {
+                scales: scaled(weights.scales.view()),
+                biases: scaled(bias.view()),
+                totals: from_fn(|lane| total(first + lane)),
+            });
+            for group in 0..inputs / GROUP {
+                append_group(&mut groups, &weights.levels, first, group);
+            }
+        }
+    }
+    Ok(LinearRecord {
+        kind: parts[0].weights.kind(),
+        inputs: inputs as u32,
+        factors: sections.add(&factors)?,
+        groups: sections.add(&groups)?,
+    })
+}
+
+/// Appends one group of the panel that starts at row `first`.
+fn append_group(bytes: &mut Vec<u8>, levels: &Levels, first: usize, group: usize) {
+    fn at<T: Pod>(matrix: &Array2<T>, row: usize, column: usize) -> T {
+        matrix.get((row, column)).copied().unwrap_or(T::zeroed())
+    }
+    let start = group * GROUP;
+    match levels {
+        Levels::Int8(levels) => {
+            let four = |lane, quad| from_fn(|k| at(levels, first + lane, start + 4 * quad + k));
+            let packed = Int8Group(from_fn(|quad| from_fn(|lane| four(lane, quad))));
+            bytes.extend_from_slice(bytemuck::bytes_of(&packed));
+        }
+        Levels::F16(levels) => {
+            let packed = F16Group(from_fn(|k| from_fn(|lane| at(levels, first + lane, start + k))));
+            bytes.extend_from_slice(bytemuck::bytes_of(&packed));
+        }
+        Levels::Int4(runs) => {
+            let runs: [Int4Run; LANES] = from_fn(|lane| at(runs, first + lane, group));
+            let nibble = |run: Int4Run, i: usize| (run.nibbles[i % LANES] >> (i / LANES * 4)) & 15;
+            let pair = |run, i| nibble(run, i) | nibble(run, i + 4) << 4;
+            let packed = Int4Group {
+                steps: runs.map(|run| run.step),
+                bases: runs.map(|run| run.base),
+                nibbles: from_fn(|octet| runs.map(|run| from_fn(|k| pair(run, 8 * octet + k)))),
+            };
+            bytes.extend_from_slice(bytemuck::bytes_of(&packed));
+        }
+    }
+}
+
+/// A table is stored as it was rounded, row after row.
+pub fn table(sections: &mut Sections, weights: &Rounded) -> Result<TableRecord> {
+    fn add<T: Pod>(sections: &mut Sections, matrix: &Array2<T>) -> Result<Span> {
+        sections.add(matrix.as_slice().expect("rounded matrices are in standard layout"))
+    }
+    Ok(TableRecord {
+        kind: weights.kind(),
+        scales: sections.add(&weights.scales.to_vec())?,
+        runs: match &weights.levels {
+            Levels::Int8(levels) => add(sections, levels)?,
+            Levels::F16(levels) => add(sections, levels)?,
+            Levels::Int4(runs) => add(sections, runs)?,
+        },
+    })
+}

@@ -1,0 +1,78 @@
+//! The bytes of a model file, section by section.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use bytemuck::{NoUninit, Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
+use pocketmt::Model;
+use pocketmt::format::{ALIGNMENT, Header, MAGIC, Preamble, Span, VERSION, checksum};
+
+use crate::replace_file;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; ALIGNMENT]);
+
+/// A whole model file in memory, aligned as a mapped one is.
+pub struct ModelBytes(Vec<Line>);
+
+impl ModelBytes {
+    pub fn as_bytes(&self) -> &[u8] {
+        cast_slice(&self.0)
+    }
+
+    pub fn model(&self) -> Model<'_> {
+        Model::from_bytes(self.as_bytes()).expect("`finish` has checked these bytes")
+    }
+
+    /// Replaces the file at `path`, as [`replace_file`] does.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        replace_file(path, |file| {
+            file.write_all(self.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))
+        })
+    }
+}
+
+pub struct Sections {
+    lines: Vec<Line>,
+    written: Vec<Span>,
+}
+
+impl Sections {
+    pub fn new() -> Self {
+        let front = (size_of::<Preamble>() + size_of::<Header>()).div_ceil(ALIGNMENT);
+        Self { lines: vec![Line::zeroed(); front], written: Vec::new() }
+    }
+
+    /// Appends a section, unless an earlier one starts with the same bytes. So tied tables, a
+    /// shared tokenizer and the two position tables are each stored once.
+    pub fn add<T: NoUninit>(&mut self, items: &[T]) -> Result<Span> {
+        let bytes: &[u8] = cast_slice(items);
+        let len = u32::try_from(bytes.len()).context("a tensor is larger than 4 GiB")?;
+        if len == 0 {
+            return Ok(Span::default());
+        }
+        let from = |span: &Span| cast_slice::<_, u8>(&self.lines[span.line as usize..]);
+        if let Some(twin) = self.written.iter().find(|span| from(span).starts_with(bytes)) {
+            return Ok(Span { line: twin.line, bytes: len });
+        }
+        let line = self.lines.len();
+        self.lines.resize(line + bytes.len().div_ceil(ALIGNMENT), Line::zeroed());
+        cast_slice_mut(&mut self.lines[line..])[..bytes.len()].copy_from_slice(bytes);
+        let span = Span { line: line.try_into()?, bytes: len };
+        self.written.push(span);
+        Ok(span)
+    }
+
+    pub fn finish(mut self, header: &Header) -> Result<ModelBytes> {
+        const PREAMBLE: usize = size_of::<Preamble>();
+        let file: &mut [u8] = cast_slice_mut(&mut self.lines);
+        file[PREAMBLE..][..size_of::<Header>()].copy_from_slice(bytes_of(header));
+        let (bytes, checksum) = (file.len() as u64, checksum(file));
+        let preamble = Preamble { magic: MAGIC, version: VERSION, bytes, checksum };
+        file[..PREAMBLE].copy_from_slice(bytes_of(&preamble));
+        Model::from_bytes(file).context("the model is beyond the limits of the file format")?;
+        Ok(ModelBytes(self.lines))
+    }
+}

@@ -1,0 +1,57 @@
+//! Which precision each matrix has, and its weights at that precision.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ndarray::ArrayView2;
+use pocketmt::format::{CacheKind, WeightKind};
+
+use crate::network::Matrix;
+use crate::quantize::Rounded;
+
+pub struct Precision {
+    pub cache: CacheKind,
+    usual: WeightKind,
+    /// Matrices, by name, that need more than the usual precision.
+    pub raised: BTreeMap<String, WeightKind>,
+    rounded: HashMap<String, Rounded>,
+}
+
+impl Precision {
+    pub fn new(usual: WeightKind, cache: CacheKind) -> Self {
+        Self { cache, usual, raised: BTreeMap::new(), rounded: HashMap::new() }
+    }
+
+    pub fn kind(&self, matrix: &Matrix) -> WeightKind {
+        self.raised.get(&matrix.name).copied().unwrap_or(self.usual)
+    }
+
+    /// Gives the named matrix the next precision up.
+    pub fn raise(&mut self, name: &str) {
+        let kind = self.raised.entry(name.to_owned()).or_insert(self.usual);
+        *kind = if *kind == WeightKind::Int4 { WeightKind::Int8 } else { WeightKind::F16 };
+    }
+
+    /// Rounds an int4 `matrix` to suit these `inputs`. Finer precisions gain too little from it.
+    pub fn calibrate(&mut self, matrix: &Matrix, inputs: ArrayView2<f32>, damping: f32) {
+        if self.kind(matrix) == WeightKind::Int4 {
+            let rounded = Rounded::compensated(matrix.values.view(), inputs, damping);
+            self.rounded.insert(matrix.name.clone(), rounded);
+        }
+    }
+
+    /// The weights of `matrices`, which are stored as one and so share their finest precision.
+    pub fn round<'m>(
+        &mut self,
+        matrices: impl Iterator<Item = &'m Matrix> + Clone,
+    ) -> Vec<&Rounded> {
+        let kinds = matrices.clone().map(|matrix| self.kind(matrix));
+        let kind = kinds.max_by_key(|kind| kind.bits()).unwrap_or(self.usual);
+        for Matrix { name, values, int8_step } in matrices.clone() {
+            if self.rounded.get(name).is_none_or(|rounded| rounded.kind() != kind) {
+                self.rounded
+                    .insert(name.clone(), Rounded::nearest(values.view(), *int8_step, kind));
+            }
+        }
+        matrices.map(|matrix| &self.rounded[&matrix.name]).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! Fits the screen: a low-rank estimate of the output layer, good enough to pick candidates.
+//!
+//! With the states' covariance `C = L·Lᵀ`, the logits are `(W·L) · L⁻¹(h − mean) + constant`, whose
+//! second factor varies alike in every direction. The screen keeps the directions in which the
+//! rows of `W·L` are largest.
+
+use nalgebra::DMatrix;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use pocketmt::format::{GROUP, WeightKind};
+
+use crate::algebra::{to_array, to_matrix};
+use crate::network::Network;
+use crate::quantize::Rounded;
+
+/// Below this many tokens, scoring them all is about as cheap.
+const SMALLEST_VOCABULARY: usize = 8192;
+/// How many candidates to try first.
+const CANDIDATES: u32 = 448;
+/// The share of each channel's variance that is added to it. The winning token's own direction is
+/// rare in any sample of states, so the sample is only half believed.
+const SHRINKAGE: f32 = 1.5;
+/// The bonus, in nats, of a token that loses as much to the projection as the median one. The
+/// winner gains from the lost part of its row, and the more so the more of it is lost.
+const OPTIMISM: f32 = 5.0;
+
+pub struct Screen {
+    /// Weights and biases.
+    pub projection: (Rounded, Array1<f32>),
+    pub preview: (Rounded, Array1<f32>),
+    pub candidates: u32,
+}
+
+impl Screen {
+    /// None if the model is too small to gain from one. `states` are inputs of the output layer.
+    pub fn fit(network: &Network, states: ArrayView2<f32>) -> Option<Self> {
+        let weights = &network.output.values;
+        let rank = (weights.ncols() / 4).next_multiple_of(GROUP);
+        if weights.nrows() < SMALLEST_VOCABULARY || 2 * rank > weights.ncols() {
+            return None;
+        }
+        let mean = states.mean_axis(Axis(0))?;
+        let centred = &states - &mean;
+        let mut covariance = centred.t().dot(&centred) / states.nrows() as f32;
+        let floor = 1e-6 * covariance.diag().mean()?;
+        covariance.diag_mut().mapv_inplace(|variance| variance * (1.0 + SHRINKAGE) + floor);
+        let factor = to_matrix(&covariance).cholesky()?.unpack();
+        let rows = weights.dot(&to_array(&factor));
+
+        // Long rows win most often, so they count for more.
+        let lengths = squared_lengths(&(&rows - &rows.mean_axis(Axis(0))?));
+        let weighted = &rows * &(&lengths / lengths.sum()).insert_axis(Axis(1));
+        let basis = leading_eigenvectors(&weighted.t().dot(&rows), rank);
+        let projection = factor.tr_solve_lower_triangular(&basis)?;
+        let projection = to_array(&projection.transpose());
+
+        let kept = rows.dot(&to_array(&basis));
+        let lost = (squared_lengths(&rows) - squared_lengths(&kept)).mapv(|lost| lost.max(0.0));
+        // Each row is stretched back to its full length, for the same reason as the bonus.
+        let middle = kept.mean_axis(Axis(0))?;
+        let spread = kept - &middle;
+        let stretch = (&lost / (squared_lengths(&spread) + f32::EPSILON) + 1.0).sqrt();
+        let stretch = (&stretch / median(&stretch)).mapv(|stretch| stretch.min(4.0));
+        let preview = spread * stretch.insert_axis(Axis(1)) + middle;
+        let bonus = (&lost / (median(&lost) + f32::EPSILON)).sqrt() * OPTIMISM;
+
+        Some(Self {
+            projection: (
+                Rounded::nearest(projection.view(), None, WeightKind::F16),
+                -projection.dot(&mean),
+            ),
+            preview: (
+                Rounded::nearest(preview.view(), None, WeightKind::Int4),
+                &network.output_bias + weights.dot(&mean) + bonus,
+            ),
+            candidates: CANDIDATES,
+        })
+    }
+}
+
+fn squared_lengths(rows: &Array2<f32>) -> Array1<f32> {
+    rows.map_axis(Axis(1), |row| row.dot(&row))
+}
+
+fn median(values: &Array1<f32>) -> f32 {
+    *values.to_vec().select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
+}
+
+/// As columns.
+fn leading_eigenvectors(symmetric: &Array2<f32>, count: usize) -> DMatrix<f32> {
+    let eigen = to_matrix(symmetric).symmetric_eigen();
+    let mut order: Vec<usize> = (0..symmetric.nrows()).collect();
+    order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+    eigen.eigenvectors.select_columns(&order[..count])
+}
