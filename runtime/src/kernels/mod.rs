@@ -8,6 +8,8 @@ pub(crate) mod ops;
 #[cfg(test)]
 mod tests;
 
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+use isa::neon::{Neon, Sdot, Smmla, Smull};
 use isa::portable::Portable;
 #[cfg(target_arch = "x86_64")]
 use isa::{avx2::Avx2, avx512::Avx512};
@@ -28,6 +30,12 @@ enum Choice {
     AvxVnni(Avx2<true>),
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    Smull(Neon<Smull>),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    Sdot(Neon<Sdot>),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    Smmla(Neon<Smmla>),
 }
 
 impl Kernels {
@@ -43,6 +51,12 @@ impl Kernels {
             ("avx-vnni", Avx2::detect().map(Choice::AvxVnni)),
             #[cfg(target_arch = "x86_64")]
             ("avx2", Avx2::detect().map(Choice::Avx2)),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            ("smmla", Neon::detect().map(Choice::Smmla)),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            ("sdot", Neon::detect().map(Choice::Sdot)),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            ("neon", Neon::detect().map(Choice::Smull)),
             (Self::PORTABLE.name, Some(Self::PORTABLE.choice)),
         ]
         .into_iter()
@@ -79,6 +93,12 @@ macro_rules! dispatch {
             Choice::AvxVnni($isa) => dispatch!(@run $isa, $work),
             #[cfg(target_arch = "x86_64")]
             Choice::Avx512($isa) => dispatch!(@run $isa, $work),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            Choice::Smull($isa) => dispatch!(@run $isa, $work),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            Choice::Sdot($isa) => dispatch!(@run $isa, $work),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+            Choice::Smmla($isa) => dispatch!(@run $isa, $work),
         }
     }};
     (@run $isa:ident, $work:expr) => {

@@ -5,6 +5,8 @@
 pub mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub mod avx512;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+pub mod neon;
 pub mod portable;
 
 use core::ops::{Add, Div, Mul, Sub};
@@ -79,7 +81,7 @@ pub trait Isa: Copy {
 /// A matrix product that can be cut into tiles of any shape, with the same result.
 pub trait Product {
     /// Whether the tiles multiply floats, not integers.
-    #[cfg_attr(not(target_arch = "aarch64"), expect(dead_code, reason = "only ARM tiles differ"))]
+    #[cfg_attr(not(target_feature = "neon"), expect(dead_code, reason = "only ARM tiles differ"))]
     const FLOAT: bool;
     /// Rows of input.
     fn rows(&self) -> usize;
@@ -102,8 +104,16 @@ pub struct Tile<'a, G, const M: usize, const P: usize> {
 }
 
 /// A group of weights that reads as int8.
-pub trait IntegerGroup {
+pub trait IntegerGroup: Sized {
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights;
+    /// Names the type of `panels`, for an instruction set with a loop of its own for each.
+    #[cfg_attr(not(target_feature = "neon"), expect(dead_code, reason = "only ARM has such loops"))]
+    fn panels<const P: usize>(panels: [&[Self]; P]) -> Panels<'_, P>;
+}
+
+pub enum Panels<'a, const P: usize> {
+    Int8([&'a [Int8Group]; P]),
+    Int4([&'a [Int4Group]; P]),
 }
 
 impl IntegerGroup for Int8Group {
@@ -111,12 +121,22 @@ impl IntegerGroup for Int8Group {
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
         isa.load_quad(&self.0[index])
     }
+
+    #[inline(always)]
+    fn panels<const P: usize>(panels: [&[Self]; P]) -> Panels<'_, P> {
+        Panels::Int8(panels)
+    }
 }
 
 impl IntegerGroup for Int4Group {
     #[inline(always)]
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
         isa.unpack_quad(self, index)
+    }
+
+    #[inline(always)]
+    fn panels<const P: usize>(panels: [&[Self]; P]) -> Panels<'_, P> {
+        Panels::Int4(panels)
     }
 }
 

@@ -202,6 +202,9 @@ impl<O: Operands> Tiled<'_, O> {
     #[inline(always)]
     fn all_rows<I: Isa, const M: usize, const P: usize>(&mut self, isa: I, panel: usize) {
         let mut row = self.rows_from::<I, M, P>(isa, 0, panel);
+        if const { M > 8 } {
+            row = self.rows_from::<I, 8, P>(isa, row, panel);
+        }
         if const { M > 4 } {
             row = self.rows_from::<I, 4, P>(isa, row, panel);
         }
