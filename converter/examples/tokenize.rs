@@ -6,7 +6,8 @@
 //! tokenize stats MODEL.spm [PIECES.json]   prints sizes, and the speed on the input's lines
 //! ```
 //!
-//! `PIECES.json` lists the pieces by id, for a model whose ids are not the `.spm`'s.
+//! `PIECES.json` lists the pieces by id, for a model whose ids are not the `.spm`'s. A JSON
+//! list of words, the unknown one first, may stand in for `MODEL.spm`.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -14,7 +15,7 @@ use std::{env, fs, io};
 
 use anyhow::{Result, bail};
 use pocketmt::tokenizer::Tokenizer;
-use pocketmt_converter::vocabulary::{Role, Vocabulary};
+use pocketmt_converter::vocabulary::{Role, Splitting, Vocabulary};
 use serde_json::{Value, json};
 
 fn main() -> Result<()> {
@@ -22,7 +23,12 @@ fn main() -> Result<()> {
     let [mode, model, pieces @ ..] = &arguments[..] else {
         bail!("usage: tokenize json|stats MODEL.spm [PIECES.json]");
     };
-    let mut vocabulary = Vocabulary::from_sentencepiece(&fs::read(model)?)?;
+    let bytes = fs::read(model)?;
+    let mut vocabulary = if model.ends_with(".json") {
+        Vocabulary::from_words(serde_json::from_slice(&bytes)?, Splitting::Words, false, 0)?
+    } else {
+        Vocabulary::from_sentencepiece(&bytes)?
+    };
     if let [pieces] = pieces {
         vocabulary = vocabulary.with_ids(serde_json::from_slice(&fs::read(pieces)?)?)?;
     }

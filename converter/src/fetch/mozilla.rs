@@ -14,6 +14,9 @@ use super::{Offer, Progress, Sources};
 const LARGEST_VOCABULARY: u64 = 64 << 20;
 const LARGEST_MODEL: u64 = 4 << 30;
 
+/// The index names no licence, so this tells the converter and the curious.
+const MODEL_CARD: &str = "---\nlicense: mpl-2.0\n---\nA Firefox Translations model, by Mozilla.\n";
+
 /// Best first. Anything else comes last.
 const STATUSES: [&str; 4] = ["Release Desktop", "Release", "Release Android", "Nightly"];
 const ARCHITECTURES: [&str; 3] = ["base", "base-memory", "tiny"];
@@ -137,6 +140,7 @@ impl<'a> Index<'a> {
             let name = format!("{role}.{}{}.spm", pair.from, pair.to);
             save(path, name, Size::AtMost(LARGEST_VOCABULARY), None)?;
         }
+        writer.write(&folder.join("README.md"), MODEL_CARD.as_bytes())?;
         // The weights come last, so a folder that has them is whole.
         let Weights { path, uncompressed_size, uncompressed_hash } = &files.model;
         let size = uncompressed_size.filter(|&size| size <= LARGEST_MODEL);

@@ -13,9 +13,9 @@ const OPUS_MT_PREFIXES: [&str; 2] = ["Helsinki-NLP/opus-mt-", "Helsinki-NLP/opus
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
-    /// Firefox Translations, under MPL-2.0.
+    /// Firefox Translations.
     Mozilla,
-    /// The Hugging Face hub; the folder's `README.md` gives the licence.
+    /// The Hugging Face hub.
     Hub,
 }
 

@@ -82,14 +82,20 @@ impl Vocabulary {
             .filter(|piece| is_listed(piece))
             .filter_map(|piece| piece.text.parse().ok())
             .collect();
-        // An unlisted piece turns up only as a run of unknown characters.
-        let can_match = |piece: &Piece| match piece.kind {
-            Kind::Unlisted => !piece.text.contains(|c| listed_characters.contains(&c)),
+        let key = |piece: &Piece| {
+            let can_match = match piece.kind {
+                // It turns up only as a run of unknown characters.
+                Kind::Unlisted => !piece.text.contains(|c| listed_characters.contains(&c)),
+                _ => is_listed(piece),
+            };
+            if !self.scheme.method.is_sentencepiece() {
+                return can_match.then(|| piece.text.clone());
+            }
             // SentencePiece never sees a plain space.
-            _ => is_listed(piece) && !(self.scheme.is_sentencepiece() && piece.text.contains(' ')),
+            (can_match && !piece.text.contains(' ')).then(|| piece.text.replace(SPACE_MARK, " "))
         };
-        let numbered = self.all_pieces().zip(0..).filter(|(piece, _)| can_match(piece));
-        numbered.map(|(piece, number)| (piece.text.replace(SPACE_MARK, " "), number)).collect()
+        let numbered = self.all_pieces().zip(0..);
+        numbered.filter_map(|(piece, number)| Some((key(piece)?, number))).collect()
     }
 
     fn score(&self, piece: &Piece) -> f32 {

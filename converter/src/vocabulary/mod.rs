@@ -74,13 +74,6 @@ struct Scheme {
     has_denormalizer: bool,
 }
 
-impl Scheme {
-    /// Whether pieces spell a space as `▁`.
-    fn is_sentencepiece(&self) -> bool {
-        matches!(self.method, Method::Unigram | Method::Bpe | Method::MarkedWords)
-    }
-}
-
 impl Vocabulary {
     fn new(pieces: Vec<Piece>, unknown: u32, scheme: Scheme) -> Self {
         // Backwards, so that the first of two equal pieces wins.
@@ -91,7 +84,10 @@ impl Vocabulary {
 
     /// Splits text as before, but a token's id is its index in `pieces`, or that of `<unk>`.
     pub fn with_ids(self, pieces: Vec<String>) -> Result<Self> {
-        ensure!(self.scheme.is_sentencepiece(), "only SentencePiece pieces can be given new ids");
+        ensure!(
+            self.scheme.method.is_sentencepiece(),
+            "only SentencePiece pieces can be given new ids"
+        );
         let unknown_text = &self.pieces[self.unknown as usize].text;
         let unknown = (pieces.iter().position(|text| text == unknown_text))
             .or_else(|| pieces.iter().position(|text| text == "<unk>"))

@@ -27,12 +27,18 @@ impl Spellings {
     }
 }
 
-fn spell(Vocabulary { scheme, .. }: &Vocabulary, piece: &Piece, hyphens_join: bool) -> Spelling {
-    let text = &piece.text;
+fn spell(vocabulary: &Vocabulary, piece: &Piece, hyphens_join: bool) -> Spelling {
+    let (scheme, text) = (&vocabulary.scheme, &piece.text);
     match (piece.kind, scheme.method) {
         _ if piece.kind == Kind::Silent || text.is_empty() => (None, String::new()),
         (Kind::Byte(byte), _) => (Some(tag::BYTE), char::from(byte).to_string()),
         (_, Method::Words) if text == "-" && hyphens_join => (Some(tag::OPENING), text.clone()),
+        // English "gonna" and "wanna".
+        (_, Method::Words)
+            if ["gon", "wan"].contains(&&**text) && vocabulary.id("n't").is_some() =>
+        {
+            (Some(tag::OPENING), format!(" {text}"))
+        }
         (_, Method::Words) => spell_word(text),
         (_, Method::Spaces) => (None, format!(" {text}")),
         (Kind::Unknown, _) => (Some(tag::VERBATIM), scheme.unknown_surface.clone()),

@@ -9,6 +9,7 @@ use crate::hub::publish;
 use crate::server::Reply;
 use crate::{Log, WEIGHTS, WEIGHTS_SHA256, World, assert_fails, files_under};
 
+const MOZILLA_FILES: [&str; 3] = ["README.md", "model.enfr.intgemm.alphas.bin", "vocab.enfr.spm"];
 const OPUS_MT_FILES: [&str; 3] = ["config.json", "pytorch_model.bin", "source.spm"];
 
 fn gzip(text: &str) -> Vec<u8> {
@@ -57,8 +58,9 @@ fn mozilla_comes_first_and_is_asked_once() {
     let (world, log) = (world(), Log::default());
     publish(&world.server, "Helsinki-NLP/opus-mt-en-fr", &OPUS_MT_FILES);
     let model = world.sources.model_for("en", "fr", &log).unwrap();
-    assert_eq!((model.provider, &*model.name, model.bytes()), (Provider::Mozilla, "en-fr", 9));
-    assert_eq!(files_under(&model.folder), ["model.enfr.intgemm.alphas.bin", "vocab.enfr.spm"]);
+    assert_eq!((model.provider, &*model.name), (Provider::Mozilla, "en-fr"));
+    assert_eq!(files_under(&model.folder), MOZILLA_FILES);
+    assert!(fs::read_to_string(model.folder.join("README.md")).unwrap().contains("mpl-2.0"));
     assert_eq!(fs::read_to_string(model.folder.join("vocab.enfr.spm")).unwrap(), "pieces");
 
     let size = gzip(WEIGHTS).len() as u64;
@@ -95,6 +97,7 @@ fn opus_mt_fills_the_gaps() {
         publish(&world.server, id, &OPUS_MT_FILES);
         let model = world.sources.model_for("en", to, &()).unwrap();
         assert_eq!((model.provider, &*model.name), (Provider::Hub, id));
+        assert_eq!(model.bytes(), 9);
 
         world.server.take_requests();
         assert_eq!(world.sources.model_for("en", to, &()).unwrap(), model);
@@ -146,8 +149,7 @@ fn the_index_does_not_choose_where_files_go() {
 
     assert_eq!(world.sources.offered_models().unwrap().len(), 1);
     world.sources.model_for("en", "fr", &()).unwrap();
-    let expected = ["model.enfr.intgemm.alphas.bin", "vocab.enfr.spm"];
-    let expected = expected.map(|name| format!("pocketmt/mozilla/en-fr/{name}"));
+    let expected = MOZILLA_FILES.map(|name| format!("pocketmt/mozilla/en-fr/{name}"));
     assert_eq!(files_under(world.home.path()), expected);
 }
 
@@ -171,7 +173,8 @@ fn a_broken_download_is_not_cached() {
 
         world.server.serve("/files/m.gz", gzip(WEIGHTS));
         world.server.serve("/files/v.gz", gzip("pieces"));
-        assert_eq!(world.sources.model_for("en", "fr", &()).unwrap().bytes(), 9);
+        let model = world.sources.model_for("en", "fr", &()).unwrap();
+        assert_eq!(files_under(&model.folder), MOZILLA_FILES);
     }
 }
 
@@ -183,7 +186,10 @@ fn racing_downloads_fetch_each_file_once() {
     thread::scope(|scope| {
         for to in ["fr", "sw"].repeat(6) {
             let sources = &world.sources;
-            scope.spawn(move || assert_eq!(sources.model_for("en", to, &()).unwrap().bytes(), 9));
+            scope.spawn(move || {
+                let model = sources.model_for("en", to, &()).unwrap();
+                assert_eq!(files_under(&model.folder).len(), 3);
+            });
         }
     });
     let requests = world.server.take_requests();

@@ -50,6 +50,13 @@ pub enum Method {
     Spaces,
 }
 
+impl Method {
+    /// Whether this is one of SentencePiece's, to which [`SPACE_MARK`] is a space.
+    pub fn is_sentencepiece(self) -> bool {
+        matches!(self, Self::Unigram | Self::Bpe | Self::MarkedWords)
+    }
+}
+
 /// Where a space is added, so that the first or last word looks like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
 #[repr(u8)]

@@ -73,7 +73,9 @@ impl<'a> Normalizer<'a> {
         while self.pending.is_empty() {
             self.replace_next()?;
         }
-        if let Some(rest) = self.pending.strip_prefix(SPACE_MARK.as_bytes()) {
+        if let Some(rest) = self.pending.strip_prefix(SPACE_MARK.as_bytes())
+            && self.tables.header.method.is_sentencepiece()
+        {
             self.pending = rest;
             return Some(b' ');
         }

@@ -104,15 +104,17 @@ impl Chunk<'_> {
         let (mut back, mut ahead) = (before.chars().rev(), after.chars());
         let (Some(left), Some(right)) = (back.next(), ahead.next()) else { return true };
         if is_inner_mark(back.next(), left, Some(right)) {
-            // French "l'eau", and "don ' t" where apostrophes always stand alone.
-            let head = before[..at - left.len_utf8()].rsplit(is_punctuation).next().unwrap_or("");
-            let elision = &before[at - left.len_utf8() - head.len()..];
-            return is_apostrophe(left) && (self.knows(elision) || self.splits_all_apostrophes());
+            // An elision, as in French "l'eau".
+            let mark = at - left.len_utf8();
+            let head = before[..mark].rsplit(is_punctuation).next().unwrap_or_default();
+            let elision = self.knows(&before[mark - head.len()..]);
+            return is_apostrophe(left) && (elision || self.may_stand_alone(mark, at));
         }
         if is_inner_mark(Some(left), right, ahead.next()) {
             let negation = left.is_ascii() && self.is_negation(&self.text[at - 1..]);
-            let clitic = self.knows(first_word(after)) || self.splits_all_apostrophes();
-            return is_apostrophe(right) && clitic && !negation;
+            let clitic = self.knows(first_word(after));
+            let alone = self.may_stand_alone(at, at + right.len_utf8());
+            return is_apostrophe(right) && !negation && (clitic || alone);
         }
         let fused = [("can", "not"), ("Can", "not"), ("gon", "na"), ("wan", "na"), ("got", "ta")];
         is_punctuation(left)
@@ -126,8 +128,9 @@ impl Chunk<'_> {
         ["n't", "n’t", "N'T"].iter().any(|&word| text.starts_with(word) && self.knows(word))
     }
 
-    fn splits_all_apostrophes(&self) -> bool {
-        self.knows("s") && !self.knows("'s") && !self.knows("’s") && !self.knows("it's")
+    /// Whether the mark at `start..end` and the word after it are both tokens, as in "it ’ s".
+    fn may_stand_alone(&self, start: usize, end: usize) -> bool {
+        self.knows(&self.text[start..end]) && self.knows(first_word(&self.text[end..]))
     }
 
     /// NLTK spells a straight double quote as two opening or two closing single ones.
