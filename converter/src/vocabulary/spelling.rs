@@ -14,12 +14,11 @@ type Spelling = (Option<u8>, String);
 
 impl Spellings {
     pub fn new(vocabulary: &Vocabulary) -> Self {
-        let hyphens_join = splits_compounds(&vocabulary.pieces);
         let mut spellings = Self::default();
         for group in vocabulary.pieces.chunks(SPELLINGS_PER_START) {
             spellings.starts.push(spellings.bytes.len() as u32);
             for piece in group {
-                let (tag, text) = spell(vocabulary, piece, hyphens_join);
+                let (tag, text) = spell(vocabulary, piece);
                 spellings.bytes.extend(tag.into_iter().chain(text.bytes()).chain([tag::END]));
             }
         }
@@ -27,19 +26,12 @@ impl Spellings {
     }
 }
 
-fn spell(vocabulary: &Vocabulary, piece: &Piece, hyphens_join: bool) -> Spelling {
+fn spell(vocabulary: &Vocabulary, piece: &Piece) -> Spelling {
     let (scheme, text) = (&vocabulary.scheme, &piece.text);
     match (piece.kind, scheme.method) {
         _ if piece.kind == Kind::Silent || text.is_empty() => (None, String::new()),
         (Kind::Byte(byte), _) => (Some(tag::BYTE), char::from(byte).to_string()),
-        (_, Method::Words) if text == "-" && hyphens_join => (Some(tag::OPENING), text.clone()),
-        // English "gonna" and "wanna".
-        (_, Method::Words)
-            if ["gon", "wan"].contains(&&**text) && vocabulary.id("n't").is_some() =>
-        {
-            (Some(tag::OPENING), format!(" {text}"))
-        }
-        (_, Method::Words) => spell_word(text),
+        (_, Method::Words) => spell_word(vocabulary, text),
         (_, Method::Spaces) => (None, format!(" {text}")),
         (Kind::Unknown, _) => (Some(tag::VERBATIM), scheme.unknown_surface.clone()),
         (_, Method::Characters) => (None, text.clone()),
@@ -47,7 +39,7 @@ fn spell(vocabulary: &Vocabulary, piece: &Piece, hyphens_join: bool) -> Spelling
     }
 }
 
-/// Whether the list was made by a splitter that cuts "well-known" in three, as spaCy's English does.
+/// Whether the list's splitter cuts "well-known" in three, as spaCy's English one does.
 fn splits_compounds(pieces: &[Piece]) -> bool {
     let is_compound = |piece: &&Piece| {
         let halves = piece.text.split_once('-');
@@ -58,7 +50,8 @@ fn splits_compounds(pieces: &[Piece]) -> bool {
 
 /// Puts a space before a word unless it leans on the one before, and marks those that lean on the
 /// next.
-fn spell_word(word: &str) -> Spelling {
+fn spell_word(vocabulary: &Vocabulary, word: &str) -> Spelling {
+    let knows = |word: &str| vocabulary.id(word).is_some();
     let only = |marks: &str| word.chars().all(|c| marks.contains(c));
     let lowercase = word.to_lowercase().replace('’', "'");
     let is_clitic =
@@ -71,6 +64,13 @@ fn spell_word(word: &str) -> Spelling {
         "``" => (Some(tag::OPENING), " \"".to_owned()),
         "''" => (None, "\"".to_owned()),
         "/" => (Some(tag::OPENING), word.to_owned()),
+        "-" if splits_compounds(&vocabulary.pieces) => (Some(tag::OPENING), word.to_owned()),
+        // "it ’ s"
+        "'" | "’" if knows("s") && !knows(&format!("{word}s")) => {
+            (Some(tag::OPENING), word.into())
+        }
+        // "gon na"
+        "gon" | "wan" if knows("n't") => (Some(tag::OPENING), format!(" {word}")),
         _ if is_clitic || only(".,;:!?%)]}…،؛؟।") => (None, word.to_owned()),
         _ if is_elision || only("([{¿¡‘$£#") => (Some(tag::OPENING), format!(" {word}")),
         _ if word.chars().all(is_unspaced) => (Some(tag::OPENING), word.to_owned()),

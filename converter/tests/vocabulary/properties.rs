@@ -21,6 +21,12 @@ static BLOBS: LazyLock<Vec<Blob>> = LazyLock::new(|| {
     MODELS.map(model).iter().chain(&plain).map(|v| Blob::new(v, Role::Both)).collect()
 });
 
+/// Places in [`BLOBS`].
+const UNIGRAM: usize = 0;
+const UNIGRAM_BYTES: usize = 1;
+const PHRASES: usize = 4;
+const WORD_LIST: usize = MODELS.len();
+
 fn blobs() -> impl Strategy<Value = &'static Blob> {
     (0..BLOBS.len()).prop_map(|index| &BLOBS[index])
 }
@@ -62,7 +68,7 @@ proptest! {
 
     #[test]
     fn cuts_take_as_many_whole_words_as_fit(
-        blob in blobs(),
+        blob in blobs().prop_filter("its pieces span words", |blob| blob.0 != BLOBS[PHRASES].0),
         words in vec(select(&WORDS[..]), 1..120),
         room in 16..200usize,
     ) {
@@ -82,7 +88,7 @@ proptest! {
 
     #[test]
     fn byte_fallback_gives_back_any_text(text in "[^\t\u{3000}\u{200b}\u{301}ﬁＡ¨℻▁]{0,300}") {
-        let blob = &BLOBS[1];
+        let blob = &BLOBS[UNIGRAM_BYTES];
         prop_assert_eq!(blob.decode(&blob.encode(&text)), text);
     }
 
@@ -139,7 +145,7 @@ proptest! {
 fn a_megabyte_with_no_spaces_is_consumed_in_small_steps() {
     for text in ["ferry", "桥", "😀", ".", "▁"].map(|unit| unit.repeat(1_000_000 / unit.len()))
     {
-        for blob in [&BLOBS[0], &BLOBS[4], &BLOBS[7]] {
+        for blob in [&BLOBS[UNIGRAM], &BLOBS[PHRASES], &BLOBS[WORD_LIST]] {
             let parts = blob.encode_in_parts(&text, 128);
             assert!(parts.len() <= text.len() / 32, "{} parts", parts.len());
         }

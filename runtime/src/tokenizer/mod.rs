@@ -63,7 +63,8 @@ impl<'m> Tokenizer<'m> {
     /// If they do not all fit, this encodes the longest prefix that fits and ends at a word
     /// boundary, consumes the whitespace after it, and leaves `text[bytes..]` for the next call.
     /// A word longer than `tokens` is cut between characters, and a single character that is
-    /// longer loses its last ids, so every call makes progress.
+    /// longer loses its last ids, so every call makes progress. Where pieces span words, which is
+    /// rare, the cut may come a word early.
     ///
     /// A blob written only for decoding consumes the text and gives no ids.
     ///
