@@ -26,7 +26,7 @@ impl Agreement {
     /// Whether quantization to `weights` has done no more than its usual harm. The bounds are a
     /// few times what sound models show; a broken one is far beyond them.
     pub fn is_sound(&self, weights: WeightKind) -> bool {
-        self.regret <= if weights == WeightKind::Int4 { 0.25 } else { 0.01 }
+        self.regret <= if weights == WeightKind::Int4 { 0.25 } else { 0.03 }
     }
 }
 

@@ -140,6 +140,16 @@ impl IntegerGroup for Int4Group {
     }
 }
 
+/// As `core::array::from_fn`, which is not always inlined.
+#[inline(always)]
+pub fn array_of<T: Copy, const N: usize>(item: impl Fn(usize) -> T) -> [T; N] {
+    let mut items = [item(0); N];
+    for (index, place) in items.iter_mut().enumerate().skip(1) {
+        *place = item(index);
+    }
+    items
+}
+
 /// Cache lines of [`Tile::upcoming`] that one tile prefetches for each group of each panel.
 pub const PREFETCHED_LINES: usize = 2;
 
@@ -163,7 +173,7 @@ pub trait BroadcastDot: Isa {
             }
             for octet in 0..GROUP / 8 {
                 for half in 0..2 {
-                    let weights: [_; P] = core::array::from_fn(
+                    let weights: [_; P] = array_of(
                         #[inline(always)]
                         |p| tile.panels[p][group].quad(self, 2 * octet + half),
                     );

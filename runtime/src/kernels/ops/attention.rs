@@ -4,7 +4,6 @@
 //! of scales, then the keys with a position in each lane, then the values with a channel in each
 //! lane. Scores and mixtures are thus both sums of whole vectors, with no sum across lanes.
 
-use core::array::from_fn;
 use core::ops::Range;
 
 use bytemuck::Pod;
@@ -12,7 +11,7 @@ use half::f16;
 
 use super::math::{ROUNDER, abs, exp, greatest};
 use crate::format::{Architecture, CacheKind, LANES, Vector};
-use crate::kernels::isa::{Floats, Isa};
+use crate::kernels::isa::{Floats, Isa, array_of};
 use crate::kernels::{Kernels, dispatch};
 
 /// The sizes of a model's caches, in vectors.
@@ -254,7 +253,7 @@ fn attend_head<I: Isa, E: Element, const Q: usize>(
         let (scales, squares) = part(block);
         let mut scores = [isa.splat(0.0); Q];
         for (i, keys) in squares[..shape.head_len].iter().enumerate() {
-            mix(isa, &mut scores, from_fn(|q| &queries.rows[at(q, i)]), keys);
+            mix(isa, &mut scores, array_of(|q| &queries.rows[at(q, i)]), keys);
         }
         for (q, mut score) in scores.into_iter().enumerate() {
             score = score * isa.load(&scales[KEYS]);
@@ -283,7 +282,7 @@ fn attend_head<I: Isa, E: Element, const Q: usize>(
         let mut mixtures = [isa.splat(0.0); Q];
         for block in 0..blocks {
             let values = &part(block).1[shape.head_len + i];
-            mix(isa, &mut mixtures, from_fn(|q| &weights[q * blocks + block]), values);
+            mix(isa, &mut mixtures, array_of(|q| &weights[q * blocks + block]), values);
         }
         for (q, mixture) in mixtures.into_iter().enumerate() {
             queries.rows[at(q, i)] = (mixture * isa.splat(1.0 / totals[q])).to_array();

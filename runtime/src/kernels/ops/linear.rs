@@ -1,10 +1,8 @@
 //! Matrix products, cut into tiles that stay in registers.
 
-use core::array::from_fn;
-
 use super::quantize::{InputScale, Quantized, quantize};
 use crate::format::{F16Group, GROUP, PanelFactors, Vector};
-use crate::kernels::isa::{Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, Tile};
+use crate::kernels::isa::{Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, Tile, array_of};
 use crate::kernels::{Kernels, dispatch};
 use crate::model::parts::{Groups, Linear};
 
@@ -83,15 +81,15 @@ impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
         let share = 64 * PREFETCHED_LINES * P * groups;
         let sums = isa.dot::<G, M, P>(Tile {
             groups,
-            inputs: from_fn(|m| &quantized.groups[(row / 2 + m / 2) * groups..][..groups]),
-            panels: from_fn(|p| &weights[(panel + p) * groups..][..groups]),
+            inputs: array_of(|m| &quantized.groups[(row / 2 + m / 2) * groups..][..groups]),
+            panels: array_of(|p| &weights[(panel + p) * groups..][..groups]),
             upcoming: next_panels.wrapping_add(share * (row / M).min(3)),
         });
         let factors = &output.factors[panel..][..P];
         let scales = &quantized.scales[row..][..M];
         for m in 0..M {
             let InputScale { scale, zero } = scales[m];
-            let products: [_; P] = from_fn(
+            let products: [_; P] = array_of(
                 #[inline(always)]
                 |p| isa.recentre(sums[m][p], zero, &factors[p].totals) * isa.splat(scale),
             );
@@ -119,11 +117,11 @@ impl Operands for Halves<'_> {
     ) {
         let columns = self.groups * GROUP;
         let weights = bytemuck::cast_slice(self.weights);
-        let panels: [_; P] = from_fn(|p| &weights[(panel + p) * columns..][..columns]);
-        let inputs: [_; M] = from_fn(|m| &self.x.as_flattened()[(row + m) * columns..][..columns]);
+        let panels: [_; P] = array_of(|p| &weights[(panel + p) * columns..][..columns]);
+        let inputs: [_; M] = array_of(|m| &self.x.as_flattened()[(row + m) * columns..][..columns]);
         let mut sums = [[isa.splat(0.0); P]; M];
         for column in 0..columns {
-            let weights: [_; P] = from_fn(
+            let weights: [_; P] = array_of(
                 #[inline(always)]
                 |p| isa.load_f16(&panels[p][column]),
             );
