@@ -1,0 +1,34 @@
+"""What the second tier shares: the built command, outside data and converted models."""
+
+import functools
+
+import pytest
+from project import Pocketmt, data_folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    return data_folder()
+
+
+@pytest.fixture(scope="session")
+def pocketmt():
+    return Pocketmt.build()
+
+
+@pytest.fixture(scope="session")
+def model(pocketmt, data, tmp_path_factory):
+    """`model("enpt", "--weights", "int4")` converts once, and gives the file."""
+    sources = {
+        "enpt": data / "firefox-tiny/enpt",
+        "pten": data / "firefox-tiny/pten",
+        "t5": "google-t5/t5-small",
+    }
+
+    @functools.cache
+    def convert(name, *flags):
+        file = tmp_path_factory.mktemp("model") / f"{name}.pmt"
+        pocketmt.run("convert", sources.get(name, name), "-o", file, *flags)
+        return file
+
+    return convert
