@@ -39,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--reverse", action="store_true", help="translate the second column into the first")
     add("--teacher", type=Path, metavar="FOLDER", help="a model to imitate, trained on these pairs")
     add("--untranslated", nargs="+", type=Path, default=[], metavar="FILE", help="more sources")
+    add("--phrases", type=Path, metavar="FILE", help="a few pairs to learn by heart")
     for flag, kind, default, meaning in (
         ("--pieces", positive, 6000, "size of the vocabulary, unless a teacher brings its own"),
         ("--width", positive, 256, "width of the model"),
@@ -85,7 +86,9 @@ def prepare(
             taught = allowed(list(map(Pair, sources, teacher.translate(sources))))
         print(f"{len(taught)} translated by the teacher", file=sys.stderr)
         pairs += taught
-    pairs += allowed(Variations(pairs, options.seed).generate())
+    phrases = allowed(read_pairs(options.phrases, options.reverse)) if options.phrases else []
+    variations = Variations(pairs + phrases, options.seed)
+    pairs += allowed(variations.generate()) + variations.drills(phrases)
     random.Random(options.seed).shuffle(pairs)
     rows = pack(pairs, vocabulary).to(DEVICE)
 
@@ -115,13 +118,16 @@ def batch_loss(
     else:
         logits = model(source, target)
     scores: Tensor = logits.float().log_softmax(-1)
-    right = scores.gather(-1, target.tokens.roll(-1, 1)[..., None])[..., 0]
+    following = target.tokens.roll(-1, 1)[..., None]
+    right = scores.gather(-1, following)[..., 0]
     if teacher is None:
         blend = right.lerp(scores.mean(-1), LABEL_SMOOTHING)
     else:
         with torch.no_grad():
             choices = teacher(source, target).float().softmax(-1)
-        blend = right.lerp((choices * scores).sum(-1), TEACHER_SHARE)
+        # Where the teacher doubts the pair, as when it fails to copy, the pair wins.
+        trusted = choices.gather(-1, following)[..., 0] > 0.05
+        blend = right.lerp((choices * scores).sum(-1), TEACHER_SHARE * trusted)
     counted = (target.tokens != PAD) & (target.tokens != EOS)
     return -(blend * counted).sum() / counted.sum()
 

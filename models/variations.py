@@ -50,7 +50,8 @@ class Variations:
         self.pairs = pairs
         self.with_numbers = [pair for pair in pairs if shared_numbers(pair)]
         self.dictionary = align_words(pairs)
-        self.words = sorted({word for pair in pairs for word in words(" ".join(pair))})
+        self.known = {word for pair in pairs for word in words(" ".join(pair).lower())}
+        self.words = sorted(self.known)
 
     def generate(self) -> list[Pair]:
         """About half as many pairs again."""
@@ -62,10 +63,16 @@ class Variations:
             (0.03, self.pairs, self.joined),
         )
         made = [Pair(*entry) for entry in self.dictionary.items()]
+        made += [Pair(source.title(), target.title()) for source, target in made]
         for share, pool, vary in recipes:
             picked = self.random.choices(pool, k=int(share * len(self.pairs))) if pool else []
             made += [varied for pair in picked if (varied := vary(pair)) != pair]
         return made
+
+    def drills(self, phrases: list[Pair]) -> list[Pair]:
+        """Each phrase often enough to be learnt by heart, typed carefully and not."""
+        repeated = phrases * (1 + len(self.pairs) // 25_000)
+        return repeated + [self.careless(pair) for pair in repeated]
 
     def with_other_words(self, pair: Pair) -> Pair:
         source, target = pair
@@ -117,8 +124,10 @@ class Variations:
     def name(self) -> str:
         """The start of one word and the end of another; now and then, two such names."""
         head, tail = self.random.choices(self.words, k=2)
-        name = (head[: self.random.randint(1, 5)] + tail[-self.random.randint(2, 4) :]).title()
-        return f"{name} {self.name()}" if self.random.random() < 0.15 else name
+        name = head[: self.random.randint(1, 5)] + tail[-self.random.randint(2, 4) :]
+        while name in self.known:  # Real words are for translating.
+            name += self.random.choice(string.ascii_lowercase)
+        return f"{name.title()} {self.name()}" if self.random.random() < 0.15 else name.title()
 
     def number(self, digits: int = 0) -> str:
         digits = digits or self.random.choice((1, 2, 2, 3, 3, 4, 4, 5, 6))

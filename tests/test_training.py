@@ -99,7 +99,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(pairs, trained, tmp_path)
 
 
 def test_a_student_learns_from_a_teacher_and_survives_int4(pairs, trained, tmp_path):
-    more = ("--teacher", trained, "--untranslated", pairs, "--int4-noise", "1")
+    more = ("--teacher", trained, "--untranslated", pairs, "--phrases", pairs, "--int4-noise", "1")
     student = run(command(pairs, tmp_path, *more))
     assert score(student) > 90
     # Of 500 sources, the 40 held out stay out even when they are offered again.
