@@ -53,6 +53,7 @@ def parse_arguments() -> argparse.Namespace:
         ("--weight-decay", float, 0.1, "of matrices"),
         ("--dropout", float, 0.3, "lower it for a small model or a large corpus"),
         ("--int4-noise", float, 0.0, "noise on the weights; 1 is as much as int4 rounding adds"),
+        ("--rounds", positive, 1, "sets of made-up pairs; a long run gains from several"),
         ("--save-every", positive, 500, "steps between saves and validation scores"),
         ("--seed", int, 1, "decides the split, the made-up pairs and the training"),
     ):
@@ -83,12 +84,14 @@ def prepare(
         more = [line for path in options.untranslated for (line,) in read_columns(path, 1)]
         sources = list(dict.fromkeys([pair.source for pair in pairs] + more))
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=ON_GPU):
-            taught = allowed(list(map(Pair, sources, teacher.translate(sources))))
-        print(f"{len(taught)} translated by the teacher", file=sys.stderr)
-        pairs += taught
+            # These replace the corpus's translations, being more regular and so easier to learn.
+            pairs = allowed(list(map(Pair, sources, teacher.translate(sources))))
+        print(f"{len(pairs)} translated by the teacher", file=sys.stderr)
     phrases = allowed(read_pairs(options.phrases, options.reverse)) if options.phrases else []
     variations = Variations(pairs + phrases, options.seed)
-    pairs += allowed(variations.generate()) + variations.drills(phrases)
+    pairs = pairs * options.rounds
+    for _ in range(options.rounds):
+        pairs += allowed(variations.generate()) + variations.drills(phrases)
     random.Random(options.seed).shuffle(pairs)
     rows = pack(pairs, vocabulary).to(DEVICE)
 
