@@ -16,7 +16,7 @@ use core::arch::asm;
 use bytemuck::{Zeroable, cast};
 
 use crate::format::Int8Group;
-use crate::kernels::isa::InputGroup;
+use crate::kernels::isa::{InputGroup, PREFETCHED_LINES};
 
 /// Adds the last pair of rows' products to that pair's `$sums`, and multiplies the next pair.
 macro_rules! multiply_pair {
@@ -87,9 +87,9 @@ pub fn four_rows(
             multiply_octet!(3),
             "prfm pldl2keep, [{upcoming}]",
             "add {weights}, {weights}, #512",
-            "prfm pldl2keep, [{upcoming}, #64]",
+            "prfm pldl2keep, [{upcoming}, #32 * {lines}]",
             "subs {groups}, {groups}, #1",
-            "add {upcoming}, {upcoming}, #128",
+            "add {upcoming}, {upcoming}, #64 * {lines}",
             "b.ne 2b",
             // Each octet starts by stepping on.
             first = inout(reg) pairs[0].as_ptr().wrapping_byte_sub(16) => _,
@@ -97,6 +97,7 @@ pub fn four_rows(
             weights = inout(reg) panel.as_ptr().wrapping_byte_add(32 * half) => _,
             groups = inout(reg) panel.len() => _,
             upcoming = inout(reg) *upcoming,
+            lines = const PREFETCHED_LINES,
             inout("v0") s[0], inout("v1") s[1], inout("v2") s[2], inout("v3") s[3],
             inout("v4") s[4], inout("v5") s[5], inout("v6") s[6], inout("v7") s[7],
             inout("v8") s[8], inout("v9") s[9], inout("v10") s[10], inout("v11") s[11],

@@ -187,7 +187,9 @@ impl<T: Multiplier> Isa for Neon<T> {
         let mut sums = [[Zeroable::zeroed(); P]; M];
         for (p, panel) in panels.into_iter().enumerate() {
             let rows = self.0.dot(Tile { groups, inputs, panels: [panel], upcoming });
-            sums.iter_mut().zip(rows).for_each(|(sums, row)| sums[p] = row);
+            for m in 0..M {
+                sums[m][p] = rows[m];
+            }
         }
         sums
     }

@@ -8,7 +8,6 @@
 //! their turn. That keeps a core busy even if it runs in order.
 
 use core::arch::aarch64::*;
-use core::array::from_fn;
 
 use bytemuck::{Zeroable, cast};
 
@@ -16,13 +15,28 @@ use super::{Neon, Smull, TileSums, nibbles, widen};
 use crate::format::Int4Group;
 use crate::kernels::isa::{InputGroup, IntegerGroup, Isa, PREFETCHED_LINES, Tile};
 
+/// Runs `$code` for the first row of each pair. If the compiler were left to unroll this, it might
+/// do so too late to keep the sums in registers.
+macro_rules! for_pairs {
+    ($m:ident < $rows:ident => $code:expr) => {
+        for_pairs!($m < $rows => $code, 0 2 4 6 8 10 12 14)
+    };
+    ($m:ident < $rows:ident => $code:expr, $($row:literal)*) => {{
+        const { assert!($rows <= 16) };
+        $(if const { $row < $rows } {
+            let $m: usize = $row;
+            $code;
+        })*
+    }};
+}
+
 /// Eight columns of two rows of input.
 pub type Octet = [[i8; 8]; 2];
 
 /// The sums in progress of one row of input with a quarter of a panel.
 pub trait Accumulator: Copy {
     /// An [`Octet`] in registers.
-    type Inputs: Copy;
+    type Inputs: Copy + Zeroable;
 
     fn load(octet: &Octet) -> Self::Inputs;
     /// Adds the products of a group's quad number `index` with the row in `half` of `inputs`.
@@ -42,7 +56,10 @@ pub struct Passes<'a, G, const M: usize> {
 
 impl<'a, G: IntegerGroup, const M: usize> Passes<'a, G, M> {
     #[inline(always)]
-    pub fn new(tile: Tile<'a, G, M, 1>) -> Self {
+    pub fn new(mut tile: Tile<'a, G, M, 1>) -> Self {
+        // This moves the bounds checks out of the loops.
+        tile.panels[0] = &tile.panels[0][..tile.groups];
+        for_pairs!(m < M => tile.inputs[m] = &tile.inputs[m][..tile.groups]);
         Self { tile, sums: [Zeroable::zeroed(); M] }
     }
 
@@ -69,23 +86,25 @@ impl<'a, G: IntegerGroup, const M: usize> Passes<'a, G, M> {
             unrolled!(index in [0, 1, 2, 3, 4, 5, 6, 7] => {
                 unrolled!(q in [0, 1, 2, 3] => if q < Q {
                     load_for!(index * Q + q + turns_ahead);
-                    for m in (0..M.div_ceil(2)).map(|pair| 2 * pair) {
+                    for_pairs!(m < M => {
                         add_pair(&mut accumulators[q], m, index, weights[index][q], inputs[m]);
                         let spent = index % 2 == 1 && q == Q - 1;
                         if spent && let Some(next) = self.tile.inputs[m][group].get(index / 2 + 1) {
                             inputs[m] = A::load(next);
                         }
-                    }
+                    });
                 });
                 if index % 2 == 1 {
-                    accumulators.as_flattened_mut().iter_mut().for_each(A::settle);
+                    for rows in &mut accumulators {
+                        rows.iter_mut().for_each(A::settle);
+                    }
                 }
             });
         }
         for (accumulators, quarter) in accumulators.iter().zip(quarters) {
-            for m in 0..M {
+            for_pairs!(first < M => for m in first..M.min(first + 2) {
                 self.sums[m][quarter] = total(accumulators, m);
-            }
+            });
         }
     }
 
@@ -105,20 +124,22 @@ impl<'a, G: IntegerGroup, const M: usize> Passes<'a, G, M> {
             let mut pairs = stored.nibbles[0];
             unrolled!(octet in [0, 1, 2, 3] => {
                 let inputs = self.octets::<A>(group, octet);
-                let quads: [[_; Q]; 2] =
-                    unrolled!(i in [0, 1] => from_fn(|q| ready(nibbles(pairs, i)[quarters[q]])));
+                let mut quads = [[Zeroable::zeroed(); Q]; 2];
+                unrolled!(i in [0, 1] => for q in 0..Q {
+                    quads[i][q] = ready(nibbles(pairs, i)[quarters[q]]);
+                });
                 if let Some(next) = stored.nibbles.get(octet + 1) {
                     pairs = *next;
                 }
                 unrolled!(i in [0, 1] => for q in 0..Q {
-                    for m in (0..M.div_ceil(2)).map(|pair| 2 * pair) {
+                    for_pairs!(m < M => {
                         add_pair(&mut accumulators[q], m, 2 * octet + i, quads[i][q], inputs[m]);
-                    }
+                    });
                 });
             });
             let (steps, bases) = (widen(cast(stored.steps)), widen(stored.bases));
             for m in 0..M {
-                let inputs = row_total(&self.tile.inputs[m][group], m % 2);
+                let inputs = row_total(&self.tile.inputs[m & !1][group], m % 2);
                 for (accumulators, quarter) in accumulators.iter().zip(quarters) {
                     let sum = &mut self.sums[m][quarter];
                     neon! {
@@ -130,12 +151,12 @@ impl<'a, G: IntegerGroup, const M: usize> Passes<'a, G, M> {
         }
     }
 
+    /// An octet of each pair of rows, in the place of its first row.
     #[inline(always)]
     fn octets<A: Accumulator>(&self, group: usize, octet: usize) -> [A::Inputs; M] {
-        from_fn(
-            #[inline(always)]
-            |m| A::load(&self.tile.inputs[m][group][octet]),
-        )
+        let mut octets = [Zeroable::zeroed(); M];
+        for_pairs!(m < M => octets[m] = A::load(&self.tile.inputs[m][group][octet]));
+        octets
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use bytemuck::{Zeroable, cast};
 
 use super::passes::{Accumulator, Octet, Passes};
 use super::{Multiplier, Neon, Sdot, TileSums};
-use crate::kernels::isa::{IntegerGroup, Product, Tile};
+use crate::kernels::isa::{IntegerGroup, Panels, Product, Tile};
 
 cpufeatures::new!(chip, "i8mm");
 
@@ -48,8 +48,13 @@ impl Multiplier for Smmla {
             return self.0.dot(tile);
         }
         let zero = Square { sums: Zeroable::zeroed(), first: Zeroable::zeroed() };
+        // Steps and bases need registers too.
+        let most_rows_in_halves = match G::panels(tile.panels) {
+            Panels::Int8(_) => 8,
+            Panels::Int4(_) => 6,
+        };
         let mut passes = Passes::new(tile);
-        if const { M <= 6 } {
+        if M <= most_rows_in_halves {
             passes.bytes(zero, [0, 1]);
             passes.bytes(zero, [2, 3]);
         } else {

@@ -62,7 +62,7 @@ impl Multiplier for Smull {
 }
 
 /// Four 16-bit sums for each row of a quarter. They hold two products of bytes, or a whole group's
-/// products with nibbles.
+/// products with nibbles. Quad 0 starts them afresh.
 #[derive(Clone, Copy, Zeroable)]
 struct Narrow([int16x8_t; 2]);
 
