@@ -52,6 +52,7 @@ pub use kernels::Kernels;
 pub use model::{Direction, Model};
 pub use options::{Options, TextHandling};
 pub use search::{Hypothesis, Listener, Request};
+pub use text::Segment;
 pub use translator::Translator;
 
 /// The places of the ones in `mask`, lowest first.

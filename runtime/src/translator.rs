@@ -72,7 +72,7 @@ impl<'a> Translator<'a> {
         let mut id = 0;
         self.segmenter.split(text, &mut |part| match part {
             Part::Verbatim(text) => Ok(writer.out.write_str(text)?),
-            Part::Segment(source) => {
+            Part::Segment(_, source) => {
                 let request = Request { id, source, prefix: &[] };
                 id += 1;
                 self.search.run(&mut [request].into_iter(), &mut writer)?;

@@ -14,7 +14,7 @@ use memmap2::MmapMut;
 
 use super::HostError;
 use crate::text::{Part, write_tokens};
-use crate::{Hypothesis, Listener, Model, Options, Request, Translator};
+use crate::{Hypothesis, Listener, Model, Options, Request, Segment, Translator};
 
 /// A translator for many segments and many threads. It may be shared between threads itself.
 #[derive(Debug)]
@@ -27,11 +27,13 @@ pub struct Engine<'a> {
 }
 
 /// A translated text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Translation {
     /// It has the source's line breaks.
     pub text: String,
+    /// What was translated, in order. The text between segments is the source's, unchanged.
+    pub segments: Vec<Segment>,
     /// Whitespace-separated words of the source.
     pub source_words: usize,
     /// Tokens that the model generated, end tokens included.
@@ -44,11 +46,12 @@ pub struct Translation {
 #[derive(Default)]
 struct Job {
     tokens: Vec<u32>,
-    segments: Vec<Segment>,
+    segments: Vec<Task>,
     verbatim: String,
 }
 
-struct Segment {
+struct Task {
+    source: Range<usize>,
     tokens: Range<usize>,
     /// Where in the verbatim text its translation goes.
     place: usize,
@@ -58,6 +61,7 @@ struct Segment {
 struct Finished {
     text: String,
     tokens: usize,
+    confidence: f32,
     complete: bool,
 }
 
@@ -133,8 +137,10 @@ impl Job {
         let Ok(()) = translator.segmenter.split(text, &mut |part| {
             match part {
                 Part::Verbatim(text) => job.verbatim.push_str(text),
-                Part::Segment(tokens) => {
-                    job.segments.push(Segment {
+                Part::Segment(source, tokens) => {
+                    let start = source.as_ptr().addr() - text.as_ptr().addr();
+                    job.segments.push(Task {
+                        source: start..start + source.len(),
                         tokens: job.tokens.len()..job.tokens.len() + tokens.len(),
                         place: job.verbatim.len(),
                         result: OnceLock::new(),
@@ -155,12 +161,14 @@ impl Job {
         let source_words = source.split_whitespace().count();
         let mut translation = Translation { source_words, ..Translation::default() };
         let (mut copied, mut line) = (0, 1);
-        for Segment { place, result, .. } in self.segments {
+        for Task { source, place, result, .. } in self.segments {
             let before = &self.verbatim[copied..place];
             translation.text.push_str(before);
             (copied, line) = (place, line + before.matches('\n').count());
             let finished = result.into_inner();
-            if let Some(Finished { text, tokens, .. }) = &finished {
+            if let Some(&Finished { ref text, tokens, confidence, complete }) = finished.as_ref() {
+                let target = translation.text.len()..translation.text.len() + text.len();
+                translation.segments.push(Segment { source, target, confidence, complete });
                 translation.text.push_str(text);
                 translation.output_tokens += tokens;
             }
@@ -181,11 +189,19 @@ struct Collector<'j> {
 
 impl Listener for Collector<'_> {
     fn finished(&mut self, id: usize, hypotheses: &mut dyn Iterator<Item = Hypothesis<'_>>) {
-        let Some(Hypothesis { tokens, complete, .. }) = hypotheses.next() else { return };
+        let Some(Hypothesis { tokens, complete, log_probability, .. }) = hypotheses.next() else {
+            return;
+        };
         self.job.segments[id].result.get_or_init(|| {
             let mut text = String::new();
             write_tokens(self.model, tokens, &mut text).expect("a `String` takes any text");
-            Finished { text, tokens: tokens.len() + usize::from(complete), complete }
+            let tokens = tokens.len() + usize::from(complete);
+            Finished {
+                text,
+                tokens,
+                confidence: libm::expf(log_probability / tokens as f32),
+                complete,
+            }
         });
     }
 }

@@ -3,16 +3,30 @@
 mod sentences;
 
 use core::fmt::{self, Write};
+use core::ops::Range;
 
 use crate::tokenizer::Tokenizer;
 use crate::{Direction, Model, TextHandling};
+
+/// A stretch of the input that was translated as one, usually a sentence.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Segment {
+    /// Its bytes in the input.
+    pub source: Range<usize>,
+    /// The bytes of its translation in the output.
+    pub target: Range<usize>,
+    /// From 0 to 1: the geometric mean of the probabilities of the translation's tokens.
+    pub confidence: f32,
+    /// False if the translation was cut short.
+    pub complete: bool,
+}
 
 /// A stretch of the input. In order, the stretches make up the whole text.
 pub(crate) enum Part<'t, 's> {
     /// Text that goes to the output as it is.
     Verbatim(&'t str),
-    /// Tokens for the encoder.
-    Segment(&'s [u32]),
+    /// Text, and its tokens for the encoder.
+    Segment(&'t str, &'s [u32]),
 }
 
 /// Cuts text into segments that fit a model.
@@ -71,7 +85,7 @@ impl Segmenter<'_> {
             self.tokens[end..][..suffix.len()].copy_from_slice(suffix);
             each(match encoded.tokens {
                 0 => Part::Verbatim(taken.trim_end()),
-                _ => Part::Segment(&self.tokens[..end + suffix.len()]),
+                _ => Part::Segment(taken.trim_end(), &self.tokens[..end + suffix.len()]),
             })?;
             let (space, rest) = leading_space(&unit[taken.trim_end().len()..]);
             if !rest.is_empty() {
