@@ -165,7 +165,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
     /// Of 16 registers, sums can take 12 beside `vpdpbusd` and 8 beside its four-step stand-in.
     /// Few rows take more panels, so that enough sums are in flight to hide the latency.
     #[inline(always)]
-    fn tile(self, product: impl Product) {
+    fn tile<T: Product>(self, product: T) {
         if product.rows() <= 2 {
             product.compute::<Self, 2, 2>(self);
         } else if const { VNNI } {
@@ -260,4 +260,16 @@ impl<const VNNI: bool> BroadcastDot for Avx2<VNNI> {
             _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
         })
     }
+
+    #[inline(always)]
+    fn end_of_quad(self) {
+        keep_loads_back();
+    }
+}
+
+/// Without this the compiler loads a whole group's weights early, and spills the sums for them.
+#[inline(always)]
+pub(super) fn keep_loads_back() {
+    // SAFETY: there is no instruction in it.
+    unsafe { core::arch::asm!("", options(nomem, nostack, preserves_flags)) }
 }

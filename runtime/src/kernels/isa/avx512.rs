@@ -5,7 +5,7 @@ use core::arch::x86_64::*;
 use bytemuck::cast;
 use half::f16;
 
-use super::avx2::{BASE_TO_EACH_BYTE, STEP_TO_EACH_WORD, fold_eight};
+use super::avx2::{BASE_TO_EACH_BYTE, STEP_TO_EACH_WORD, fold_eight, keep_loads_back};
 use super::{BroadcastDot, Floats, IntegerGroup, Isa, Product, Tile, arithmetic};
 use crate::format::{Int4Group, LANES, Quad, Vector};
 
@@ -106,10 +106,14 @@ impl Isa for Avx512 {
         avx512!(enabled(work))
     }
 
-    /// 24 sums, 4 quads and an input take 29 of the 32 registers.
+    /// 24 sums, 4 quads and an input take 29 of the 32 registers. Unpacking needs more.
     #[inline(always)]
-    fn tile(self, product: impl Product) {
-        product.compute::<Self, 6, 4>(self);
+    fn tile<T: Product>(self, product: T) {
+        if const { T::PACKED } {
+            product.compute::<Self, 6, 2>(self);
+        } else {
+            product.compute::<Self, 6, 4>(self);
+        }
     }
 
     #[inline(always)]
@@ -183,5 +187,10 @@ impl BroadcastDot for Avx512 {
     #[inline(always)]
     fn accumulate(self, sums: __m512i, weights: __m512i, inputs: [i8; 4]) -> __m512i {
         avx512!(_mm512_dpbusd_epi32(sums, _mm512_set1_epi32(cast(inputs)), weights))
+    }
+
+    #[inline(always)]
+    fn end_of_quad(self) {
+        keep_loads_back();
     }
 }

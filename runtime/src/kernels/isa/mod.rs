@@ -53,7 +53,7 @@ pub trait Isa: Copy {
     fn run<R>(self, work: impl FnOnce() -> R) -> R;
 
     /// Runs `product` with the tile that suits this chip's registers.
-    fn tile(self, product: impl Product);
+    fn tile<T: Product>(self, product: T);
 
     /// Hints that `address` will be read soon. It need not be valid.
     #[inline(always)]
@@ -83,6 +83,8 @@ pub trait Product {
     /// Whether the tiles multiply floats, not integers.
     #[cfg_attr(not(target_feature = "neon"), expect(dead_code, reason = "only ARM tiles differ"))]
     const FLOAT: bool;
+    /// Whether their weights are unpacked from int4, which takes registers too.
+    const PACKED: bool;
     /// Rows of input.
     fn rows(&self) -> usize;
     /// Works through tiles of at most `M` rows (an even number) by `P` panels.
@@ -105,6 +107,7 @@ pub struct Tile<'a, G, const M: usize, const P: usize> {
 
 /// A group of weights that reads as int8.
 pub trait IntegerGroup: Sized {
+    const PACKED: bool = false;
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights;
     /// Names the type of `panels`, for an instruction set with a loop of its own for each.
     #[cfg_attr(not(target_feature = "neon"), expect(dead_code, reason = "only ARM has such loops"))]
@@ -129,6 +132,8 @@ impl IntegerGroup for Int8Group {
 }
 
 impl IntegerGroup for Int4Group {
+    const PACKED: bool = true;
+
     #[inline(always)]
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
         isa.unpack_quad(self, index)
@@ -158,6 +163,10 @@ pub trait BroadcastDot: Isa {
     fn zero(self) -> Self::Sums;
     fn accumulate(self, sums: Self::Sums, weights: Self::Weights, inputs: [i8; 4]) -> Self::Sums;
 
+    /// Called between quads.
+    #[inline(always)]
+    fn end_of_quad(self) {}
+
     /// [`Isa::dot`], a quad at a time.
     #[inline(always)]
     fn broadcast_dot<G: IntegerGroup, const M: usize, const P: usize>(
@@ -183,6 +192,7 @@ pub trait BroadcastDot: Isa {
                             *sums = self.accumulate(*sums, weights, inputs);
                         }
                     }
+                    self.end_of_quad();
                 }
             }
         }

@@ -96,7 +96,7 @@ impl Isa for Portable {
 
     /// The smallest tile: the chips that run this have few registers and little flash.
     #[inline(always)]
-    fn tile(self, product: impl Product) {
+    fn tile<T: Product>(self, product: T) {
         product.compute::<Self, 2, 1>(self);
     }
 

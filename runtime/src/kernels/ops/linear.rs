@@ -6,6 +6,19 @@ use crate::kernels::isa::{Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, 
 use crate::kernels::{Kernels, dispatch};
 use crate::model::parts::{Groups, Linear};
 
+/// Repeats `$body` for each index below `$count`, which is a constant of at most 16.
+macro_rules! unrolled {
+    ($index:ident < $count:ident => $body:block) => {
+        unrolled!($index < $count => $body for 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($index:ident < $count:ident => $body:block for $($each:literal)*) => {
+        $(if const { $each < $count } {
+            let $index = $each;
+            $body
+        })*
+    };
+}
+
 /// What becomes of `W·x + b` on its way out of the registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Finish {
@@ -47,6 +60,7 @@ impl Kernels {
 /// An input and the weights to multiply it with.
 trait Operands {
     const FLOAT: bool;
+    const PACKED: bool;
 
     /// Multiplies `M` rows from `row` with `P` panels from `panel`.
     fn tile<I: Isa, const M: usize, const P: usize>(
@@ -66,6 +80,7 @@ struct Integers<'a, 'b, G> {
 
 impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
     const FLOAT: bool = false;
+    const PACKED: bool = G::PACKED;
 
     #[inline(always)]
     fn tile<I: Isa, const M: usize, const P: usize>(
@@ -87,14 +102,16 @@ impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
         });
         let factors = &output.factors[panel..][..P];
         let scales = &quantized.scales[row..][..M];
-        for m in 0..M {
-            let InputScale { scale, zero } = scales[m];
-            let products: [_; P] = array_of(
-                #[inline(always)]
-                |p| isa.recentre(sums[m][p], zero, &factors[p].totals) * isa.splat(scale),
-            );
-            output.finish(isa, row + m, panel, products);
-        }
+        output.finish::<I, M, P>(
+            isa,
+            row,
+            panel,
+            #[inline(always)]
+            |m, p| {
+                let InputScale { scale, zero } = scales[m];
+                isa.recentre(sums[m][p], zero, &factors[p].totals) * isa.splat(scale)
+            },
+        );
     }
 }
 
@@ -106,6 +123,7 @@ struct Halves<'a> {
 
 impl Operands for Halves<'_> {
     const FLOAT: bool = true;
+    const PACKED: bool = false;
 
     #[inline(always)]
     fn tile<I: Isa, const M: usize, const P: usize>(
@@ -131,9 +149,7 @@ impl Operands for Halves<'_> {
                 }
             }
         }
-        for (m, sums) in sums.into_iter().enumerate() {
-            output.finish(isa, row + m, panel, sums);
-        }
+        output.finish::<I, M, P>(isa, row, panel, |m, p| sums[m][p]);
     }
 }
 
@@ -145,25 +161,29 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
+    /// Stores a tile, given the `product` of its row `m` and panel `p`.
     #[inline(always)]
-    fn finish<I: Isa, const P: usize>(
+    fn finish<I: Isa, const M: usize, const P: usize>(
         &mut self,
         isa: I,
         row: usize,
         panel: usize,
-        products: [I::Floats; P],
+        product: impl Fn(usize, usize) -> I::Floats,
     ) {
-        let factors = &self.factors[panel..][..P];
-        let y = &mut self.y[row * self.factors.len() + panel..][..P];
-        for p in 0..P {
-            let value = products[p] * isa.load(&factors[p].scales) + isa.load(&factors[p].biases);
-            let value = match self.finish {
-                Finish::Store => value,
-                Finish::Relu => value.max(isa.splat(0.0)),
-                Finish::Add => value + isa.load(&y[p]),
-            };
-            y[p] = value.to_array();
-        }
+        let (factors, stride) = (&self.factors[panel..][..P], self.factors.len());
+        let floor = isa.splat(if self.finish == Finish::Relu { 0.0 } else { f32::NEG_INFINITY });
+        let adds = self.finish == Finish::Add;
+        // A loop over the rows would stay a loop, and so take the sums through memory.
+        unrolled!(m < M => {
+            let y = &mut self.y[(row + m) * stride + panel..][..P];
+            let values: [_; P] = array_of(
+                #[inline(always)]
+                |p| product(m, p) * isa.load(&factors[p].scales) + isa.load(&factors[p].biases),
+            );
+            for (y, value) in y.iter_mut().zip(values) {
+                *y = if adds { value + isa.load(y) } else { value.max(floor) }.to_array();
+            }
+        });
     }
 }
 
@@ -174,6 +194,7 @@ struct Tiled<'a, O> {
 
 impl<O: Operands> Product for Tiled<'_, O> {
     const FLOAT: bool = O::FLOAT;
+    const PACKED: bool = O::PACKED;
 
     fn rows(&self) -> usize {
         self.output.rows

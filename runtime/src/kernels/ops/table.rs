@@ -42,7 +42,7 @@ impl Kernels {
     /// Fills `logits` with those of `tokens`.
     pub(crate) fn rescore(self, with: Rescoring, tokens: &[u32], logits: &mut [f32]) {
         /// Rows are far apart, so each is fetched this many rows before its turn.
-        const AHEAD: usize = 8;
+        const AHEAD: usize = 16;
         for_table!(self, with.table, |isa, runs| {
             let state = with.state.as_chunks::<2>().0;
             let row = |token: u32| &runs[token as usize * state.len()..][..state.len()];

@@ -61,7 +61,7 @@ use crate::format::{Int4Group, LANES, Quad, Vector};
 pub trait Multiplier: Copy {
     fn detect() -> Option<Self>;
     fn run<R>(self, work: impl FnOnce() -> R) -> R;
-    fn tile(self, product: impl Product);
+    fn tile<T: Product>(self, product: T);
     fn dot<G: IntegerGroup, const M: usize>(self, tile: Tile<G, M, 1>) -> TileSums<M>;
 }
 
@@ -121,7 +121,7 @@ impl<T: Multiplier> Isa for Neon<T> {
     /// Float products are the same on every core. Their sums take 16 of the 32 registers, which
     /// leaves room for products in flight, since nothing is fused.
     #[inline(always)]
-    fn tile(self, product: impl Product) {
+    fn tile<T: Product>(self, product: T) {
         #[inline(always)]
         fn by_type<P: Product>(multiplier: impl Multiplier, product: P) {
             if const { P::FLOAT } {

@@ -31,7 +31,7 @@ impl Multiplier for Sdot {
 
     /// 24 sums and 3 octets of input take 27 of the 32 registers.
     #[inline(always)]
-    fn tile(self, product: impl Product) {
+    fn tile<T: Product>(self, product: T) {
         product.compute::<_, 6, 1>(Neon(self));
     }
 

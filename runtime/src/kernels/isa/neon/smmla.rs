@@ -34,7 +34,7 @@ impl Multiplier for Smmla {
 
     /// With sixteen rows, one instruction in nine is a zip. With two, `sdot` is as fast.
     #[inline(always)]
-    fn tile(self, product: impl Product) {
+    fn tile<T: Product>(self, product: T) {
         if product.rows() < 8 {
             product.compute::<_, 6, 1>(Neon(self));
         } else {

@@ -26,7 +26,7 @@ impl Multiplier for Smull {
     }
 
     #[inline(always)]
-    fn tile(self, product: impl Product) {
+    fn tile<T: Product>(self, product: T) {
         product.compute::<_, 4, 1>(Neon(self));
     }
 
