@@ -54,8 +54,8 @@ fn describe(model: &Model, &Arguments { beam, batch, .. }: &Arguments) -> Result
     for kind in kinds.chain(tables.map(|table| table.kind)) {
         *matrices.entry(name_of(kind)).or_insert(0) += 1;
     }
-    let screen_bytes =
-        [screen.projection, screen.preview].map(|m| m.groups.bytes + m.factors.bytes);
+    let screen_bytes = [screen.projection, screen.preview, screen.sample]
+        .map(|m| m.groups.bytes + m.factors.bytes);
     let ram = |options| model.buffer_size(&Options { beam, batch, ..options });
     Ok(json!({
         "origin": model.origin(),
@@ -81,7 +81,7 @@ fn describe(model: &Model, &Arguments { beam, batch, .. }: &Arguments) -> Result
         "screen": (screen.candidates != 0).then(|| json!({
             "rank": screen.preview.inputs,
             "candidates": screen.candidates,
-            "bytes": screen_bytes[0] + screen_bytes[1],
+            "bytes": screen_bytes.iter().sum::<u32>(),
         })),
     }))
 }

@@ -5,8 +5,8 @@
 //! rows of `W·L` are largest.
 
 use nalgebra::DMatrix;
-use ndarray::{Array1, Array2, ArrayView2, Axis};
-use pocketmt::format::{GROUP, WeightKind};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use pocketmt::format::{GROUP, SAMPLE_STRIDE, WeightKind};
 
 use crate::algebra::{to_array, to_matrix};
 use crate::network::Network;
@@ -27,6 +27,7 @@ pub struct Screen {
     /// Weights and biases.
     pub projection: (Rounded, Array1<f32>),
     pub preview: (Rounded, Array1<f32>),
+    pub sample: (Rounded, Array1<f32>),
     pub candidates: u32,
 }
 
@@ -62,16 +63,19 @@ impl Screen {
         let stretch = (&stretch / median(&stretch)).mapv(|stretch| stretch.min(4.0));
         let preview = spread * stretch.insert_axis(Axis(1)) + middle;
         let bonus = (&lost / (median(&lost) + f32::EPSILON)).sqrt() * OPTIMISM;
+        let bias = &network.output_bias + weights.dot(&mean) + bonus;
+        let every = |step: isize| {
+            let rows = Rounded::nearest(preview.slice(s![..;step, ..]), None, WeightKind::Int4);
+            (rows, bias.slice(s![..;step]).to_owned())
+        };
 
         Some(Self {
             projection: (
                 Rounded::nearest(projection.view(), None, WeightKind::F16),
                 -projection.dot(&mean),
             ),
-            preview: (
-                Rounded::nearest(preview.view(), None, WeightKind::Int4),
-                &network.output_bias + weights.dot(&mean) + bonus,
-            ),
+            preview: every(1),
+            sample: every(SAMPLE_STRIDE as isize),
             candidates: CANDIDATES,
         })
     }

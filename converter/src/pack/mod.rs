@@ -17,6 +17,7 @@ use sections::Sections;
 use crate::checkpoint::Checkpoint;
 use crate::network::{Attention, Layer, Linear, Matrix, Mixer, Norm, Positions, Stack};
 use crate::precision::Precision;
+use crate::quantize::Rounded;
 use crate::screen::Screen;
 use crate::vocabulary::Role;
 
@@ -170,15 +171,18 @@ impl Packer<'_> {
     }
 
     fn screen(&mut self, screen: Option<&Screen>) -> Result<ScreenRecord> {
-        let Some(Screen { projection, preview, candidates }) = screen else {
-            let absent = LinearRecord::ABSENT;
-            return Ok(ScreenRecord { projection: absent, preview: absent, candidates: 0 });
+        let mut linear = |part: fn(&Screen) -> &(Rounded, Array1<f32>)| {
+            screen.map(part).map_or(Ok(LinearRecord::ABSENT), |(weights, bias)| {
+                let rows = Rows { weights, bias: bias.view(), factor: 1.0 };
+                panels::linear(&mut self.sections, &[rows], LANES)
+            })
         };
-        let [projection, preview] = [projection, preview].map(|(weights, bias)| {
-            let rows = Rows { weights, bias: bias.view(), factor: 1.0 };
-            panels::linear(&mut self.sections, &[rows], LANES)
-        });
-        Ok(ScreenRecord { projection: projection?, preview: preview?, candidates: *candidates })
+        Ok(ScreenRecord {
+            projection: linear(|screen| &screen.projection)?,
+            preview: linear(|screen| &screen.preview)?,
+            sample: linear(|screen| &screen.sample)?,
+            candidates: screen.map_or(0, |screen| screen.candidates),
+        })
     }
 
     fn tokenizers(&mut self) -> Result<[Span; 2]> {

@@ -198,7 +198,7 @@ pub struct TableRecord {
     pub runs: Span,
 }
 
-/// A low-rank estimate of the logits, `preview(projection(state))`. Both may be absent.
+/// A low-rank estimate of the logits, `preview(projection(state))`. It may be absent.
 #[derive(Clone, Copy, Debug, CheckedBitPattern, NoUninit)]
 #[repr(C)]
 pub struct ScreenRecord {
@@ -206,9 +206,14 @@ pub struct ScreenRecord {
     pub projection: LinearRecord,
     /// From those to every token.
     pub preview: LinearRecord,
+    /// Every [`SAMPLE_STRIDE`]th row of `preview`. Its estimates tell how good a good one is.
+    pub sample: LinearRecord,
     /// About this many tokens, those with the best estimates, are then scored precisely.
     pub candidates: u32,
 }
+
+/// Tokens of the screen's preview for each one of its sample.
+pub const SAMPLE_STRIDE: usize = 16;
 
 /// A language pair, and the tokens that ask the model for it.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -136,6 +136,15 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
                         scales: &mut vec![Zeroable::zeroed(); rows],
                     };
                     kernels.linear(&layer, &x, &mut y, finish, &mut quantized);
+                    if finish == Finish::Store {
+                        let bars: Vec<f32> = y.iter().step_by(panels).map(|y| y[3]).collect();
+                        let mut marks = vec![0; rows * panels];
+                        kernels.mark(&layer, &x, &bars, (&mut marks, panels), &mut quantized);
+                        for (at, &y) in y.as_flattened().iter().enumerate() {
+                            let marked = marks[at / LANES] >> (at % LANES) & 1 == 1;
+                            assert_eq!(marked, y > bars[at / LANES / panels]);
+                        }
+                    }
                     y
                 });
                 for (at, &found) in y.iter().enumerate() {
@@ -256,7 +265,7 @@ fn attention_follows_its_equation_whatever_the_cache_held() {
                 let bias = Some(RelativeBias { column: visible - run * together, ..bias });
                 kernels.attend(
                     &shape,
-                    Queries { rows, cache: &cache, visible, bias },
+                    Queries { rows, cache: &cache, visible, bias, next_cache: 1000 },
                     &mut scratch,
                 );
             }
@@ -330,16 +339,8 @@ fn passes_over_logits() {
         .for_each(|(&score, token)| ranking.offer(Scored { score, token, parent: 0 }));
     assert!(ranking.ranked().iter().map(|place| place.token).eq(order[..9].iter().copied()));
 
-    let shortlist = |kernels: Kernels| {
-        let mut tokens = [0; 64];
-        let len = kernels.shortlist(&logits, 32, &mut [[0.0; LANES]; 8], &mut [0; 64], &mut tokens);
-        tokens[..len].to_vec()
-    };
-    let expected = shortlist(Kernels::PORTABLE);
-    order.truncate(expected.len());
-    order.sort();
-    assert!((32..48).contains(&expected.len()) && expected == order);
-    assert!(Kernels::available().all(|kernels| shortlist(kernels) == expected));
+    let bar = agreed("a bar", |kernels| vec![[kernels.bar(&mut logits.clone(), 32); LANES]])[0];
+    assert!((32..48).contains(&flat.iter().filter(|&&logit| logit > bar).count()));
 
     let total = agreed("a log-sum", |kernels| vec![[kernels.log_sum_exp(&logits); LANES]]);
     assert_close(total[0], flat.iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln(), 1e-5);

@@ -239,6 +239,7 @@ impl<'m> Stack<'m> {
 pub(crate) struct Screen<'m> {
     pub projection: Linear<'m>,
     pub preview: Linear<'m>,
+    pub sample: Linear<'m>,
     pub candidates: usize,
 }
 
@@ -247,8 +248,9 @@ impl<'m> Screen<'m> {
         let rank = record.preview.inputs as usize;
         let preview = Linear::new(file, &record.preview, rank, tokens)?;
         let projection = Linear::new(file, &record.projection, width, rank)?;
+        let sample = Linear::new(file, &record.sample, rank, tokens.div_ceil(SAMPLE_STRIDE))?;
         let candidates = record.candidates as usize;
         let sound = rank <= width && (1..=tokens).contains(&candidates);
-        sound.then_some(Self { projection, preview, candidates })
+        sound.then_some(Self { projection, preview, sample, candidates })
     }
 }

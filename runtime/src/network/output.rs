@@ -8,35 +8,38 @@ use bytemuck::cast_slice_mut;
 use super::Memory;
 use super::sublayers::Workspace;
 use crate::Model;
-use crate::format::{LANES, Vector};
+use crate::format::{LANES, SAMPLE_STRIDE, Vector};
 use crate::kernels::ops::{Finish, Ranking, Rescoring, Scored};
 use crate::model::parts::Screen;
 use crate::options::Plan;
 
-/// How the output layer uses the hidden buffer, in vectors.
+/// Vectors in a list of tokens, and in that of their logits.
+const LIST_LEN: usize = 32;
+/// Tokens that one vector has a bit for.
+const MARKS: usize = 8 * size_of::<Vector>();
+/// The most states that share one pass over the screen.
+const TOGETHER: usize = 24;
+
+/// How the output layer uses the hidden buffer: the two lists, each state's marks, then scratch.
 #[derive(Clone, Copy)]
 pub(super) struct Layout<'a> {
     screen: Option<&'a Screen<'a>>,
     /// States that share one pass over the screen.
     together: usize,
-    /// The size of a list of tokens. Four such come first in the buffer.
-    list_len: usize,
+    /// Vectors of one state's marks.
+    marks_len: usize,
 }
 
 impl<'a> Layout<'a> {
     pub fn new(model: &'a Model<'a>, plan: &Plan) -> Self {
-        /// A full tile, whose estimates still fit the processor's cache.
-        const TOGETHER: usize = 6;
         let screen = model.screen.as_ref().filter(|_| plan.screened);
-        // Ties and rounding let more tokens through than the screen asks for.
-        let listed = screen.map_or(0, |screen| 2 * screen.candidates).max(256);
-        let together = TOGETHER.min(plan.rows).min(plan.batch * plan.beam);
-        Self { screen, together, list_len: listed.div_ceil(LANES) }
+        let together = screen.map_or(1, |_| TOGETHER.min(plan.rows).min(plan.batch * plan.beam));
+        Self { screen, together, marks_len: model.output.tokens().div_ceil(MARKS) }
     }
 
     pub fn len(&self) -> usize {
-        let row = |screen: &Screen| screen.preview.output_len() + screen.preview.input_len();
-        4 * self.list_len + self.together * self.screen.map_or(0, row)
+        let scratch = |screen: &Screen| screen.sample.input_len() + screen.sample.output_len();
+        2 * LIST_LEN + self.together * (self.marks_len + self.screen.map_or(0, scratch))
     }
 }
 
@@ -82,48 +85,38 @@ impl<'p, 'a> OutputLayer<'p, 'a> {
         best: &mut Ranking,
         observe: &mut dyn FnMut(&[u32], &[f32]),
     ) -> Option<f32> {
-        let Layout { screen, together, list_len } = self.layout;
+        let Layout { together, marks_len, .. } = self.layout;
         let Plan { kernels, scores, .. } = self.work.plan;
         let (row, turn) = (self.next_row, self.next_row % together);
         self.next_row += 1;
-        if let (Some(screen), 0) = (screen, turn) {
-            self.estimate(screen, row);
+        if turn == 0 {
+            self.mark_candidates(row);
         }
         let Model { output: table, output_bias: biases, .. } = self.model;
         let with =
             Rescoring { table, biases, state: &self.states[row * self.width..][..self.width] };
-        let (list, rest) = self.work.hidden.split_at_mut(list_len);
-        let (logits, rest) = rest.split_at_mut(list_len);
-        let (peaks, estimates) = rest.split_at_mut(2 * list_len);
-        let list: &mut [u32] = cast_slice_mut(list);
+        let (list, rest) = self.work.hidden.split_at_mut(LIST_LEN);
+        let (logits, marks) = rest.split_at_mut(LIST_LEN);
+        let words =
+            &mut cast_slice_mut(&mut marks[turn * marks_len..])[..table.tokens().div_ceil(64)];
+        let mut marked = Marked::new(words, table.tokens());
 
         let mut total = f32::MIN;
-        let mut consider = |tokens: &[u32], logits: &mut [Vector]| {
+        while let Some(tokens) = marked.list(cast_slice_mut(list)) {
             let logits = &mut logits[..tokens.len().div_ceil(LANES)];
             let (found, padding) = logits.as_flattened_mut().split_at_mut(tokens.len());
             kernels.rescore(with, tokens, found);
             padding.fill(f32::MIN);
             observe(tokens, found);
+            let mut bar = best.bar();
             for (&token, &score) in tokens.iter().zip(&*found) {
-                if score > best.bar() && allowed != Allowed::AllBut(token) {
+                if score > bar && allowed != Allowed::AllBut(token) {
                     best.offer(Scored { score, token, parent: 0 });
+                    bar = best.bar();
                 }
             }
             if scores {
                 total = log_add_exp(total, kernels.log_sum_exp(logits));
-            }
-        };
-        if let Some(screen) = screen {
-            let len = screen.preview.output_len();
-            let estimates = &mut estimates[turn * len..][..len];
-            estimates.as_flattened_mut()[table.tokens()..].fill(f32::NEG_INFINITY);
-            let hits = cast_slice_mut(logits);
-            let listed = kernels.shortlist(estimates, screen.candidates, peaks, hits, list);
-            consider(&list[..listed], logits);
-        } else {
-            for first in (0..table.tokens()).step_by(list.len()) {
-                list.iter_mut().zip(first as u32..).for_each(|(place, token)| *place = token);
-                consider(&list[..list.len().min(table.tokens() - first)], logits);
             }
         }
         if let Allowed::Only(token) = allowed {
@@ -135,16 +128,65 @@ impl<'p, 'a> OutputLayer<'p, 'a> {
         scores.then_some(total)
     }
 
-    /// Estimates the logits of the next few rows from `row`.
-    fn estimate(&mut self, screen: &Screen, row: usize) {
-        let Layout { together, list_len, .. } = self.layout;
+    /// Marks the tokens to score for the next few rows from `row`: with no screen, all of them.
+    fn mark_candidates(&mut self, row: usize) {
+        let Layout { screen, together, marks_len } = self.layout;
         let Workspace { plan: Plan { kernels, .. }, hidden, quantized, .. } = &mut *self.work;
+        let (marks, scratch) = hidden[2 * LIST_LEN..].split_at_mut(together * marks_len);
+        let marks = cast_slice_mut(marks);
+        let Some(Screen { projection, preview, sample, candidates }) = screen else {
+            return marks.fill(u16::MAX);
+        };
         let states = &self.states[row * self.width..];
         let states = &states[..states.len().min(together * self.width)];
-        let (estimates, rest) =
-            hidden[4 * list_len..].split_at_mut(together * screen.preview.output_len());
-        let projected = kernels.linear(&screen.projection, states, rest, Finish::Store, quantized);
-        kernels.linear(&screen.preview, projected, estimates, Finish::Store, quantized);
+        let (projected, sampled) = scratch.split_at_mut(together * sample.input_len());
+        let projected = kernels.linear(projection, states, projected, Finish::Store, quantized);
+
+        // With each state's bar known beforehand, its many estimates never leave the registers.
+        let sampled = kernels.linear(sample, projected, sampled, Finish::Store, quantized);
+        let mut bars = [0.0; TOGETHER];
+        for (bar, estimates) in bars.iter_mut().zip(sampled.chunks_mut(sample.output_len())) {
+            let padding = self.model.output.tokens().div_ceil(SAMPLE_STRIDE)..;
+            estimates.as_flattened_mut()[padding].fill(f32::MIN);
+            *bar = kernels.bar(estimates, candidates.div_ceil(SAMPLE_STRIDE));
+        }
+        kernels.mark(preview, projected, &bars, (marks, marks_len * MARKS / LANES), quantized);
+    }
+}
+
+/// Turns marks, a bit for each token, into lists of tokens.
+struct Marked<'m> {
+    words: &'m [u64],
+    next: usize,
+}
+
+impl<'m> Marked<'m> {
+    fn new(words: &'m mut [u64], tokens: usize) -> Self {
+        words[words.len() - 1] &= u64::MAX >> (64 * words.len() - tokens);
+        Self { words, next: 0 }
+    }
+
+    /// The next tokens, as many as are sure to fit `list`.
+    fn list<'l>(&mut self, list: &'l mut [u32]) -> Option<&'l [u32]> {
+        let mut len = 0;
+        while let (Some(&word), Some(room)) =
+            (self.words.get(self.next), list.get_mut(len..len + 64))
+        {
+            let mut word = word;
+            // Most words have two marks at most, so taking two at a time spares mispredictions.
+            for pair in room.as_chunks_mut::<2>().0 {
+                for token in pair {
+                    *token = 64 * self.next as u32 + word.trailing_zeros();
+                    len += usize::from(word != 0);
+                    word &= word.wrapping_sub(1);
+                }
+                if word == 0 {
+                    break;
+                }
+            }
+            self.next += 1;
+        }
+        (len > 0).then_some(&list[..len])
     }
 }
 

@@ -124,7 +124,9 @@ impl<'a> Workspace<'a> {
         let mut done = 0;
         for sequence in rows.chunk_by(|a, b| view(a) == view(b)) {
             let View { start, visible } = view(&sequence[0]);
+            let next = rows.get(done + sequence.len()).map_or(start, |row| view(row).start);
             let queries = Queries {
+                next_cache: next.wrapping_sub(start).cast_signed(),
                 rows: &mut self.hidden[done * len..][..sequence.len() * len],
                 cache: &self.memory.vectors[start + offset..],
                 visible,

@@ -60,6 +60,8 @@ pub struct Queries<'a> {
     /// How many positions of the cache they see.
     pub visible: usize,
     pub bias: Option<RelativeBias<'a>>,
+    /// How many vectors on from `cache` the next one to be read lies, or 0. It is prefetched.
+    pub next_cache: isize,
 }
 
 impl Queries<'_> {
@@ -248,11 +250,20 @@ fn attend_head<I: Isa, E: Element, const Q: usize>(
         (scales, bytemuck::cast_slice::<_, Square<E>>(squares))
     };
     let weights = &mut scratch[..Q * blocks];
+    // A batch's caches outgrow the processor's, and are read in too many pieces for it to foresee.
+    let next_cache = if row == 0 { queries.next_cache } else { 0 };
+    let prefetch = |vectors: &[Vector]| {
+        for vector in if next_cache == 0 { &[] } else { vectors } {
+            isa.prefetch(core::ptr::from_ref(vector).wrapping_offset(next_cache).cast());
+        }
+    };
 
     for block in 0..blocks {
         let (scales, squares) = part(block);
         let mut scores = [isa.splat(0.0); Q];
+        prefetch(scales);
         for (i, keys) in squares[..shape.head_len].iter().enumerate() {
+            prefetch(bytemuck::cast_slice(keys));
             mix(isa, &mut scores, array_of(|q| &queries.rows[at(q, i)]), keys);
         }
         for (q, mut score) in scores.into_iter().enumerate() {
@@ -282,6 +293,7 @@ fn attend_head<I: Isa, E: Element, const Q: usize>(
         let mut mixtures = [isa.splat(0.0); Q];
         for block in 0..blocks {
             let values = &part(block).1[shape.head_len + i];
+            prefetch(bytemuck::cast_slice(values));
             mix(isa, &mut mixtures, array_of(|q| &weights[q * blocks + block]), values);
         }
         for (q, mixture) in mixtures.into_iter().enumerate() {

@@ -38,18 +38,35 @@ impl Kernels {
         finish: Finish,
         quantized: &mut Quantized,
     ) -> &'y mut [Vector] {
+        let y = &mut y[..x.len() / layer.input_len() * layer.output_len()];
+        self.apply(layer, x, Sink::Values { y: &mut *y, finish }, quantized);
+        y
+    }
+
+    /// Applies `layer` to each row of `x`, and keeps a bit for each output: whether it is above
+    /// that row's bar. The rows of `marks` are `stride` apart.
+    pub(crate) fn mark(
+        self,
+        layer: &Linear,
+        x: &[Vector],
+        bars: &[f32],
+        (marks, stride): (&mut [u16], usize),
+        quantized: &mut Quantized,
+    ) {
+        self.apply(layer, x, Sink::Marks { bars, marks, stride }, quantized);
+    }
+
+    fn apply(self, layer: &Linear, x: &[Vector], sink: Sink, quantized: &mut Quantized) {
         let (rows, groups) = (x.len() / layer.input_len(), layer.inputs / GROUP);
-        let y = &mut y[..rows * layer.output_len()];
         if !matches!(layer.groups, Groups::F16(_)) {
             dispatch!(self, |isa| quantize(isa, x, layer.input_len(), quantized));
         }
-        let output = Output { rows, factors: layer.factors, y: &mut *y, finish };
+        let output = Output { rows, factors: layer.factors, sink };
         match layer.groups {
             Groups::Int8(weights) => self.multiply(Integers { weights, quantized, groups }, output),
             Groups::Int4(weights) => self.multiply(Integers { weights, quantized, groups }, output),
             Groups::F16(weights) => self.multiply(Halves { weights, x, groups }, output),
         }
-        y
     }
 
     fn multiply(self, operands: impl Operands, output: Output) {
@@ -156,8 +173,12 @@ impl Operands for Halves<'_> {
 struct Output<'a> {
     rows: usize,
     factors: &'a [PanelFactors],
-    y: &'a mut [Vector],
-    finish: Finish,
+    sink: Sink<'a>,
+}
+
+enum Sink<'a> {
+    Values { y: &'a mut [Vector], finish: Finish },
+    Marks { bars: &'a [f32], marks: &'a mut [u16], stride: usize },
 }
 
 impl Output<'_> {
@@ -170,20 +191,42 @@ impl Output<'_> {
         panel: usize,
         product: impl Fn(usize, usize) -> I::Floats,
     ) {
-        let (factors, stride) = (&self.factors[panel..][..P], self.factors.len());
-        let floor = isa.splat(if self.finish == Finish::Relu { 0.0 } else { f32::NEG_INFINITY });
-        let adds = self.finish == Finish::Add;
+        let (factors, panels) = (&self.factors[panel..][..P], self.factors.len());
         // A loop over the rows would stay a loop, and so take the sums through memory.
         unrolled!(m < M => {
-            let y = &mut self.y[(row + m) * stride + panel..][..P];
             let values: [_; P] = array_of(
                 #[inline(always)]
                 |p| product(m, p) * isa.load(&factors[p].scales) + isa.load(&factors[p].biases),
             );
-            for (y, value) in y.iter_mut().zip(values) {
-                *y = if adds { value + isa.load(y) } else { value.max(floor) }.to_array();
-            }
+            self.sink.store(isa, (row + m, panel, panels), values);
         });
+    }
+}
+
+impl Sink<'_> {
+    #[inline(always)]
+    fn store<I: Isa, const P: usize>(
+        &mut self,
+        isa: I,
+        (row, panel, panels): (usize, usize, usize),
+        values: [I::Floats; P],
+    ) {
+        match self {
+            Self::Values { y, finish } => {
+                let floor =
+                    isa.splat(if *finish == Finish::Relu { 0.0 } else { f32::NEG_INFINITY });
+                for (y, value) in y[row * panels + panel..][..P].iter_mut().zip(values) {
+                    let value =
+                        if *finish == Finish::Add { value + isa.load(y) } else { value.max(floor) };
+                    *y = value.to_array();
+                }
+            }
+            Self::Marks { bars, marks, stride } => {
+                for (mark, value) in marks[row * *stride + panel..][..P].iter_mut().zip(values) {
+                    *mark = value.above(isa.splat(bars[row]));
+                }
+            }
+        }
     }
 }
 
@@ -238,17 +281,21 @@ impl<O: Operands> Tiled<'_, O> {
     fn rows_from<I: Isa, const M: usize, const P: usize>(
         &mut self,
         isa: I,
-        mut row: usize,
+        row: usize,
         panel: usize,
     ) -> usize {
-        while row + M <= self.output.rows {
+        let end = self.output.rows - (self.output.rows - row) % M;
+        if row < end {
             // A function for each shape of tile gives each the registers to itself.
             isa.run(
                 #[inline(always)]
-                || self.operands.tile::<I, M, P>(isa, row, panel, &mut self.output),
+                || {
+                    for row in (row..end).step_by(M) {
+                        self.operands.tile::<I, M, P>(isa, row, panel, &mut self.output);
+                    }
+                },
             );
-            row += M;
         }
-        row
+        end
     }
 }

@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::math::{exp, greatest};
-use crate::format::{LANES, Vector};
-use crate::kernels::isa::{Floats, Isa};
+use crate::format::Vector;
+use crate::kernels::isa::Floats;
 use crate::kernels::{Kernels, dispatch};
 
 /// A token and how good it is.
@@ -57,35 +57,28 @@ impl<'a> Ranking<'a> {
 }
 
 impl Kernels {
-    /// Lists in `tokens`, in order, about `count` tokens with the best `estimates`. Returns how
-    /// many there are. `peaks` and `hits` are scratch, the latter as long as `tokens`.
-    pub(crate) fn shortlist(
-        self,
-        estimates: &[Vector],
-        count: usize,
-        peaks: &mut [Vector],
-        hits: &mut [u32],
-        tokens: &mut [u32],
-    ) -> usize {
+    /// A value that at least `count` of `estimates` beat, and not many more. It overwrites them.
+    pub(crate) fn bar(self, estimates: &mut [Vector], count: usize) -> f32 {
+        /// No token this far below the best estimate has a chance.
+        const RANGE: f32 = 64.0;
+        // The best few rarely share a lane, so it is enough to bisect among the lanes' peaks.
+        let (peaks, rest) = estimates.split_at_mut(count.div_ceil(2).min(estimates.len()));
         dispatch!(self, |isa| {
-            let bar = isa.splat(bar_for(isa, estimates, count, peaks));
-            // Hits are rare and fall at random, so a branch on each would be mispredicted.
-            let mut found = 0;
-            for (index, vector) in estimates.iter().enumerate() {
-                let Some(hit) = hits.get_mut(found) else { break };
-                let lanes = isa.load(vector).above(bar);
-                *hit = (index as u32) << LANES | u32::from(lanes);
-                found += usize::from(lanes != 0);
-            }
-            let mut len = 0;
-            for &hit in &hits[..found] {
-                for lane in crate::set_bits(u64::from(hit as u16)) {
-                    let Some(token) = tokens.get_mut(len) else { break };
-                    *token = (hit >> LANES) * LANES as u32 + lane as u32;
-                    len += 1;
+            for fold in rest.chunks(peaks.len()) {
+                for (peak, vector) in peaks.iter_mut().zip(fold) {
+                    *peak = isa.load(peak).max(isa.load(vector)).to_array();
                 }
             }
-            len
+            let (mut bar, mut step) = (greatest(isa, peaks) - RANGE, RANGE);
+            for _ in 0..10 {
+                step /= 2.0;
+                let mut above = 0;
+                for peak in &*peaks {
+                    above += isa.load(peak).above(isa.splat(bar + step)).count_ones() as usize;
+                }
+                bar += if above >= count { step } else { 0.0 };
+            }
+            bar
         })
     }
 
@@ -100,28 +93,4 @@ impl Kernels {
             top + libm::logf(sum.sum())
         })
     }
-}
-
-/// A value that at least `count` estimates beat, and not many more. It is found by bisection
-/// among `peaks`, which each keep the greatest of a few estimates.
-#[inline(always)]
-fn bar_for<I: Isa>(isa: I, estimates: &[Vector], count: usize, peaks: &mut [Vector]) -> f32 {
-    /// No token this far below the best estimate has a chance.
-    const RANGE: f32 = 64.0;
-    peaks.fill([f32::MIN; LANES]);
-    for fold in estimates.chunks(peaks.len()) {
-        for (peak, vector) in peaks.iter_mut().zip(fold) {
-            *peak = isa.load(peak).max(isa.load(vector)).to_array();
-        }
-    }
-    let (mut bar, mut step) = (greatest(isa, peaks) - RANGE, RANGE);
-    for _ in 0..10 {
-        step /= 2.0;
-        let mut above = 0;
-        for peak in &*peaks {
-            above += isa.load(peak).above(isa.splat(bar + step)).count_ones() as usize;
-        }
-        bar += if above >= count { step } else { 0.0 };
-    }
-    bar
 }

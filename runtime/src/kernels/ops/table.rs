@@ -51,6 +51,8 @@ impl Kernels {
                     for line in bytemuck::cast_slice::<_, u8>(row(later)).chunks(64) {
                         isa.prefetch(line.as_ptr());
                     }
+                    isa.prefetch(with.table.scales[later as usize..].as_ptr().cast());
+                    isa.prefetch(with.biases[later as usize..].as_ptr().cast());
                 }
                 let Some(&token) = tokens.get(turn.wrapping_sub(AHEAD)) else { continue };
                 let mut sum = isa.splat(0.0);
