@@ -17,6 +17,9 @@ pub struct Options<'a> {
     pub full_vocabulary: bool,
     /// Computes log-probabilities in greedy search too, as beam search always does.
     pub scores: bool,
+    /// Finds the source of each token or word of a translation. This needs a little more time and
+    /// memory, and does not change the text.
+    pub alignments: bool,
     /// The most tokens of one translation. By default, three per source token and sixteen more.
     pub max_output_tokens: Option<usize>,
     /// How text is prepared for the model.
@@ -59,6 +62,7 @@ impl Default for Options<'_> {
             beam: None,
             full_vocabulary: false,
             scores: false,
+            alignments: false,
             max_output_tokens: None,
             text: TextHandling::default(),
             batch: 1,
@@ -78,7 +82,16 @@ pub(crate) struct Plan {
     pub rows: usize,
     pub screened: bool,
     pub scores: bool,
+    pub alignments: Option<Frame>,
     pub max_output_tokens: Option<usize>,
+}
+
+/// How many of a source's first and last tokens are not its text. They draw much attention, but
+/// translate nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame {
+    pub prefix: usize,
+    pub suffix: usize,
 }
 
 impl Plan {
@@ -101,6 +114,10 @@ impl Plan {
             rows: within("rows", options.rows, MAX_TOKENS)?,
             screened: !options.full_vocabulary,
             scores: options.scores || beam > 1,
+            alignments: options.alignments.then(|| {
+                let pair = model.direction(options.from, options.to).unwrap_or_default();
+                Frame { prefix: pair.source_prefix.len(), suffix: pair.source_suffix.len() }
+            }),
             max_output_tokens: max_output_tokens.transpose()?,
         })
     }

@@ -4,6 +4,7 @@
 //! padding between them. The encoder gets every token of its segments; the decoder gets the
 //! newest token of each hypothesis.
 
+mod gaze;
 mod memory;
 mod output;
 mod sublayers;
@@ -130,13 +131,15 @@ impl<'a> Network<'a> {
                     work.remember(attention, input, rows, own_cache);
                 }
             }
-            for (rows, x) in blocks(rows, stream, block, model) {
+            for (nth, (rows, x)) in blocks(rows, stream, block, model).enumerate() {
                 work.open(&sublayer.branch, branch_input(x, norm, self.normalized, normalize));
                 match &sublayer.branch {
                     Branch::SelfAttention(attention) => {
                         work.attend(attention, x, rows, |row| row.own, own_cache, Some(stack));
                     }
                     Branch::CrossAttention(attention) => {
+                        let query_len = attention.query.output_len();
+                        work.follow_gaze(rows, nth * block, source_cache, query_len);
                         work.attend(attention, x, rows, |row| row.source, source_cache, None);
                     }
                     Branch::Ssru { .. } => work.recur(x, rows, cell),

@@ -77,6 +77,12 @@ impl<'p, 'a> OutputLayer<'p, 'a> {
         &mut self.work.memory
     }
 
+    /// If the plan asks for alignments: which of its `source_len` tokens the next row translates.
+    pub fn focus(&self, source_len: usize) -> Option<u32> {
+        let frame = self.work.plan.alignments?;
+        Some(self.work.gaze.focus(self.next_row, source_len, frame))
+    }
+
     /// Ranks the next row's best tokens by their logits, and shows `observe` all that it scores.
     /// If the plan asks for scores, returns what to subtract to get log-probabilities.
     pub fn next(

@@ -3,6 +3,7 @@
 //! A branch runs in two halves. [`open`](Workspace::open) reads the sublayer's input into the
 //! hidden buffer; then `attend`, `recur` or `add` finishes it and adds the result to the stream.
 
+use super::gaze::Gaze;
 use super::{Memory, Row, View};
 use crate::arena::Arena;
 use crate::format::{Activation, GROUP, LANES, Vector, relative_row_len};
@@ -18,7 +19,8 @@ pub(crate) struct Workspace<'a> {
     /// What lies between a branch's matrices. Between passes it holds logits.
     pub hidden: &'a mut [Vector],
     pub quantized: Quantized<'a>,
-    scores: &'a mut [Vector],
+    pub scores: &'a mut [Vector],
+    pub gaze: Gaze<'a>,
 }
 
 impl<'a> Workspace<'a> {
@@ -50,6 +52,7 @@ impl<'a> Workspace<'a> {
                 scales: arena.take(block, 1),
             },
             scores: arena.take(Queries::scratch_len(longest), 1),
+            gaze: Gaze::new(arena, model, plan),
         }
     }
 

@@ -47,6 +47,9 @@ struct Finished {
 pub struct Hypothesis<'a> {
     /// Its tokens, without the end token.
     pub tokens: &'a [u32],
+    /// For each of those, the position in the request's source of the token that it translates.
+    /// Empty unless [`Options::alignments`](crate::Options::alignments) is set.
+    pub alignment: &'a [u32],
     /// The summed log-probability of its tokens, the end token included. Greedy search leaves it
     /// at 0 unless [`Options::scores`](crate::Options::scores) is set.
     pub log_probability: f32,
@@ -70,24 +73,35 @@ pub(super) struct Beams<'a> {
 struct Rules {
     width: usize,
     max_tokens: usize,
+    /// A lane holds its tokens and then, if it is longer than `max_tokens`, their alignment.
+    lane_len: usize,
     end_token: u32,
     stop: BeamStop,
     length_penalty: f32,
+}
+
+impl Rules {
+    /// Where a lane's tokens start, and its alignment if it has one.
+    fn parts(self) -> impl Iterator<Item = usize> {
+        [0, self.max_tokens].into_iter().filter(move |&start| start < self.lane_len)
+    }
 }
 
 impl<'a> Beams<'a> {
     pub fn new(arena: &mut Arena<'a>, model: &Model, plan: &Plan) -> Self {
         let generation = &model.header().generation;
         let (lanes, max_tokens) = (plan.batch * plan.beam, model.decoder.max_tokens);
+        let lane_len = if plan.alignments.is_some() { 2 * max_tokens } else { max_tokens };
         Self {
             slots: arena.take(plan.batch, 1),
             log_probabilities: arena.take(lanes, 1),
-            tokens: arena.take(lanes, max_tokens),
+            tokens: arena.take(lanes, lane_len),
             finished: arena.take(lanes, 1),
-            finished_tokens: arena.take(lanes, max_tokens),
+            finished_tokens: arena.take(lanes, lane_len),
             rules: Rules {
                 width: plan.beam,
                 max_tokens,
+                lane_len,
                 end_token: generation.end_token,
                 stop: plan.beam_stop,
                 length_penalty: generation.length_penalty,
@@ -96,9 +110,9 @@ impl<'a> Beams<'a> {
     }
 
     pub fn get(&mut self, slot: usize) -> Beam<'_> {
-        let Rules { width, max_tokens, .. } = self.rules;
+        let Rules { width, lane_len, .. } = self.rules;
         let lanes = slot * width..(slot + 1) * width;
-        let tokens = lanes.start * max_tokens..lanes.end * max_tokens;
+        let tokens = lanes.start * lane_len..lanes.end * lane_len;
         Beam {
             slot: &mut self.slots[slot],
             log_probabilities: &mut self.log_probabilities[lanes.clone()],
@@ -132,7 +146,13 @@ impl Beam<'_> {
     }
 
     pub fn tokens(&self, lane: usize) -> &[u32] {
-        &self.tokens[lane * self.rules.max_tokens..][..self.slot.len as usize]
+        &self.tokens[lane * self.rules.lane_len..][..self.slot.len as usize]
+    }
+
+    /// Whichever token comes next in `lane` translates the source's token at `position`.
+    pub fn align(&mut self, lane: usize, position: u32) {
+        let Rules { lane_len, max_tokens, .. } = self.rules;
+        self.tokens[lane * lane_len + max_tokens + self.slot.len as usize] = position;
     }
 
     /// The token that the caller chose for this step.
@@ -143,7 +163,7 @@ impl Beam<'_> {
     /// Extends or finishes hypotheses with the best `candidates`, which come best first.
     /// Calls `fork(from, to)` when a lane must take on another's past.
     pub fn advance(&mut self, candidates: &[Scored], mut fork: impl FnMut(usize, usize)) {
-        let Rules { width, max_tokens, end_token, stop, .. } = self.rules;
+        let Rules { width, lane_len, end_token, stop, .. } = self.rules;
         let len = self.slot.len as usize;
         let places = width - if stop == BeamStop::Shrunk { self.slot.finishes as usize } else { 0 };
         let last_step = len + 1 == self.slot.limit as usize;
@@ -164,11 +184,13 @@ impl Beam<'_> {
             let (parent, mut lane) = (parent as usize, parent as usize);
             if self.slot.live & 1 << parent != 0 {
                 lane = spare_lanes.next().expect("a beam has no more survivors than lanes");
-                let past = parent * max_tokens..parent * max_tokens + len;
-                self.tokens.copy_within(past, lane * max_tokens);
+                for part in self.rules.parts() {
+                    let past = parent * lane_len + part;
+                    self.tokens.copy_within(past..=past + len, lane * lane_len + part);
+                }
                 fork(parent, lane);
             }
-            self.tokens[lane * max_tokens + len] = token;
+            self.tokens[lane * lane_len + len] = token;
             self.log_probabilities[lane] = score;
             self.slot.live |= 1 << lane;
         }
@@ -190,7 +212,7 @@ impl Beam<'_> {
     }
 
     fn finish(&mut self, candidate: &Scored) {
-        let Rules { width, max_tokens, end_token, .. } = self.rules;
+        let Rules { width, lane_len, end_token, .. } = self.rules;
         let (len, kept) = (self.slot.len as usize, self.slot.kept as usize);
         let score = self.score(candidate.score, self.slot.len + 1);
         self.slot.finishes += 1;
@@ -199,9 +221,11 @@ impl Beam<'_> {
             return;
         }
         let lane = if kept < width { kept } else { self.finished[width - 1].lane as usize };
-        let tokens = &mut self.finished_tokens[lane * max_tokens..][..=len];
-        tokens[..len]
-            .copy_from_slice(&self.tokens[candidate.parent as usize * max_tokens..][..len]);
+        let tokens = &mut self.finished_tokens[lane * lane_len..];
+        let past = &self.tokens[candidate.parent as usize * lane_len..];
+        for part in self.rules.parts() {
+            tokens[part..=part + len].copy_from_slice(&past[part..=part + len]);
+        }
         tokens[len] = candidate.token;
 
         let complete = u32::from(candidate.token == end_token);
@@ -218,12 +242,16 @@ impl Beam<'_> {
 
     /// The finished hypotheses, best first.
     pub fn hypotheses(&self) -> impl Iterator<Item = Hypothesis<'_>> {
-        self.finished[..self.slot.kept as usize].iter().map(|finished| Hypothesis {
-            tokens: &self.finished_tokens[finished.lane as usize * self.rules.max_tokens..]
-                [..finished.len as usize],
-            log_probability: finished.log_probability,
-            score: finished.score,
-            complete: finished.complete == 1,
+        self.finished[..self.slot.kept as usize].iter().map(|finished| {
+            let Rules { lane_len, max_tokens, .. } = self.rules;
+            let lane = &self.finished_tokens[finished.lane as usize * lane_len..][..lane_len];
+            Hypothesis {
+                tokens: &lane[..finished.len as usize],
+                alignment: lane[max_tokens..].get(..finished.len as usize).unwrap_or_default(),
+                log_probability: finished.log_probability,
+                score: finished.score,
+                complete: finished.complete == 1,
+            }
         })
     }
 

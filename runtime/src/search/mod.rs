@@ -163,6 +163,9 @@ impl<'a> Search<'a> {
             };
             let mut candidates = Ranking::new(self.candidates);
             for lane in set_bits(beam.slot.live) {
+                if let Some(position) = output.focus(beam.slot.source_len) {
+                    beam.align(lane, position);
+                }
                 let mut continuations = Ranking::new(self.continuations);
                 let total = output.next(allowed, &mut continuations, &mut |tokens, logits| {
                     listener.logits(beam.slot.id, beam.tokens(lane), tokens, logits);
