@@ -260,7 +260,7 @@ fn attention_follows_its_equation_whatever_the_cache_held() {
                 kernels.remember(&shape, pair, &mut cache, position);
             }
             let mut y = queries.clone();
-            let mut scratch = vec![[f32::NAN; LANES]; Queries::scratch_len(visible)];
+            let mut scratch = vec![[f32::NAN; LANES]; Queries::scratch_len(&shape, visible)];
             for (run, rows) in y.chunks_mut(together * inner / LANES).enumerate() {
                 let bias = Some(RelativeBias { column: visible - run * together, ..bias });
                 kernels.attend(

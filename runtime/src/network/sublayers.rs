@@ -7,7 +7,7 @@ use super::gaze::Gaze;
 use super::{Memory, Row, View};
 use crate::arena::Arena;
 use crate::format::{Activation, GROUP, LANES, Vector, relative_row_len};
-use crate::kernels::ops::{Finish, Quantized, Queries, RelativeBias};
+use crate::kernels::ops::{CacheShape, Finish, Quantized, Queries, RelativeBias};
 use crate::model::parts::{Attention, Branch, Linear, Positions, Stack};
 use crate::options::Plan;
 use crate::{Kernels, Model};
@@ -51,8 +51,8 @@ impl<'a> Workspace<'a> {
                 groups: arena.take(block.div_ceil(2), widest_input / GROUP),
                 scales: arena.take(block, 1),
             },
-            scores: arena.take(Queries::scratch_len(longest), 1),
             gaze: Gaze::new(arena, model, plan),
+            scores: arena.take(Queries::scratch_len(&CacheShape::new(shape), longest), 1),
         }
     }
 

@@ -109,8 +109,10 @@ impl Isa for Avx512 {
     /// 24 sums, 4 quads and an input take 29 of the 32 registers. Unpacking needs more.
     #[inline(always)]
     fn tile<T: Product>(self, product: T) {
-        if const { T::PACKED } {
-            product.compute::<Self, 6, 2>(self);
+        if product.rows() == 1 {
+            product.compute::<Self, 1, 4>(self);
+        } else if const { T::PACKED } {
+            product.compute::<Self, 8, 2>(self);
         } else {
             product.compute::<Self, 6, 4>(self);
         }
@@ -118,7 +120,7 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn prefetch(self, address: *const u8) {
-        avx512!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
+        avx512!(_mm_prefetch::<_MM_HINT_T0>(address.cast()));
     }
 
     #[inline(always)]

@@ -175,8 +175,10 @@ pub trait BroadcastDot: Isa {
     ) -> [[Self::Sums; P]; M] {
         let mut sums = [[self.zero(); P]; M];
         let mut upcoming = tile.upcoming;
+        // A lone row has no other tiles to share the prefetching with.
+        let lines = if M == 1 { (P * size_of::<G>()).div_ceil(64) } else { P * PREFETCHED_LINES };
         for group in 0..tile.groups {
-            for _ in 0..PREFETCHED_LINES * P {
+            for _ in 0..lines {
                 self.prefetch(upcoming);
                 upcoming = upcoming.wrapping_add(64);
             }

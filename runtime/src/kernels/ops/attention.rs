@@ -1,56 +1,14 @@
-//! The cache of keys and values, and attention over it.
-//!
-//! A cache grows in *blocks* of sixteen positions. Each head's part of a block holds two vectors
-//! of scales, then the keys with a position in each lane, then the values with a channel in each
-//! lane. Scores and mixtures are thus both sums of whole vectors, with no sum across lanes.
+//! Attention over a cache of keys and values.
 
-use core::ops::Range;
+use core::marker::PhantomData;
 
-use bytemuck::Pod;
 use half::f16;
 
-use super::math::{ROUNDER, abs, exp, greatest};
-use crate::format::{Architecture, CacheKind, LANES, Vector};
+use super::cache::{CacheShape, Element, KEYS, Square, VALUES, for_cache};
+use super::math::exp;
+use crate::format::{CacheKind, LANES, Vector};
 use crate::kernels::isa::{Floats, Isa, array_of};
 use crate::kernels::{Kernels, dispatch};
-
-/// The sizes of a model's caches, in vectors.
-#[derive(Clone, Copy)]
-pub struct CacheShape {
-    kind: CacheKind,
-    heads: usize,
-    /// One head's part of a query, key or value.
-    head_len: usize,
-    /// One head's part of a block.
-    part_len: usize,
-}
-
-impl CacheShape {
-    pub fn new(shape: &Architecture) -> Self {
-        let bytes = match shape.cache {
-            CacheKind::Int8 => size_of::<i8>(),
-            CacheKind::F16 => size_of::<f16>(),
-            CacheKind::F32 => size_of::<f32>(),
-        };
-        let head_width = shape.head_width as usize;
-        Self {
-            kind: shape.cache,
-            heads: shape.heads as usize,
-            head_len: head_width / LANES,
-            part_len: 2 + 2 * head_width * bytes / size_of::<f32>(),
-        }
-    }
-
-    /// The size of a cache of so many positions.
-    pub fn len(&self, positions: usize) -> usize {
-        positions.div_ceil(LANES) * self.heads * self.part_len
-    }
-
-    fn part(&self, block: usize, head: usize) -> Range<usize> {
-        let start = (block * self.heads + head) * self.part_len;
-        start..start + self.part_len
-    }
-}
 
 /// Neighbouring rows that attend to the same cache.
 pub struct Queries<'a> {
@@ -69,8 +27,8 @@ impl Queries<'_> {
     const TOGETHER: usize = 4;
 
     /// Vectors of scratch that attention over so many positions needs.
-    pub fn scratch_len(positions: usize) -> usize {
-        Self::TOGETHER * positions.div_ceil(LANES)
+    pub fn scratch_len(shape: &CacheShape, positions: usize) -> usize {
+        Self::TOGETHER * shape.heads * positions.div_ceil(LANES)
     }
 }
 
@@ -84,33 +42,7 @@ pub struct RelativeBias<'a> {
     pub column: usize,
 }
 
-/// Calls a generic function with the cache's type of element.
-macro_rules! for_cache {
-    ($kernels:expr, $shape:expr, $function:ident($($argument:expr),*)) => {
-        match $shape.kind {
-            CacheKind::Int8 => dispatch!($kernels, |isa| $function::<_, i8>(isa, $($argument),*)),
-            CacheKind::F16 => dispatch!($kernels, |isa| $function::<_, f16>(isa, $($argument),*)),
-            CacheKind::F32 => dispatch!($kernels, |isa| $function::<_, f32>(isa, $($argument),*)),
-        }
-    };
-}
-
 impl Kernels {
-    /// Appends one row, a key and then a value, to `cache`.
-    pub(crate) fn remember(
-        self,
-        shape: &CacheShape,
-        row: &[Vector],
-        cache: &mut [Vector],
-        position: usize,
-    ) {
-        if position.is_multiple_of(LANES) {
-            // Attention reads whole blocks, so what is not written yet must be zero.
-            cache[shape.len(position)..shape.len(position + 1)].fill([0.0; LANES]);
-        }
-        for_cache!(self, shape, remember(shape, row, cache, position));
-    }
-
     /// `softmax(query · keys + bias) · values`, head by head.
     pub(crate) fn attend(self, shape: &CacheShape, queries: Queries, scratch: &mut [Vector]) {
         for_cache!(self, shape, attend(shape, queries, scratch));
@@ -128,94 +60,18 @@ impl Kernels {
     ) {
         for_cache!(self, shape, add_attention(shape, query, heads, sums, scratch));
     }
-}
 
-/// A number in a cache.
-trait Element: Pod {
-    /// What the largest magnitude in a key or value is scaled to.
-    const LIMIT: f32;
-    fn load<I: Isa>(isa: I, stored: &[Self; LANES]) -> I::Floats;
-    fn round<I: Isa>(isa: I, values: I::Floats) -> [Self; LANES];
-}
-
-impl Element for i8 {
-    const LIMIT: f32 = 127.0;
-
-    #[inline(always)]
-    fn load<I: Isa>(isa: I, stored: &[Self; LANES]) -> I::Floats {
-        isa.load_i8(stored)
-    }
-
-    #[inline(always)]
-    fn round<I: Isa>(isa: I, values: I::Floats) -> [Self; LANES] {
-        (values + isa.splat(ROUNDER)).low_bytes()
-    }
-}
-
-impl Element for f16 {
-    const LIMIT: f32 = 1024.0;
-
-    #[inline(always)]
-    fn load<I: Isa>(isa: I, stored: &[Self; LANES]) -> I::Floats {
-        isa.load_f16(stored)
-    }
-
-    #[inline(always)]
-    fn round<I: Isa>(_: I, values: I::Floats) -> [Self; LANES] {
-        values.to_f16()
-    }
-}
-
-impl Element for f32 {
-    const LIMIT: f32 = 1.0;
-
-    #[inline(always)]
-    fn load<I: Isa>(isa: I, stored: &[Self; LANES]) -> I::Floats {
-        isa.load(stored)
-    }
-
-    #[inline(always)]
-    fn round<I: Isa>(_: I, values: I::Floats) -> [Self; LANES] {
-        values.to_array()
-    }
-}
-
-/// Sixteen stored vectors: sixteen channels of a block's keys or values.
-type Square<E> = [[E; LANES]; LANES];
-
-const KEYS: usize = 0;
-const VALUES: usize = 1;
-
-#[inline(always)]
-fn remember<I: Isa, E: Element>(
-    isa: I,
-    shape: &CacheShape,
-    row: &[Vector],
-    cache: &mut [Vector],
-    position: usize,
-) {
-    let (block, lane) = (position / LANES, position % LANES);
-    for head in 0..shape.heads {
-        let (scales, squares) = cache[shape.part(block, head)].split_at_mut(2);
-        let squares: &mut [Square<E>] = bytemuck::cast_slice_mut(squares);
-        for side in [KEYS, VALUES] {
-            let vectors = &row[(side * shape.heads + head) * shape.head_len..][..shape.head_len];
-            let mut largest = isa.splat(1e-12);
-            for vector in vectors {
-                largest = largest.max(abs(isa, isa.load(vector)));
-            }
-            let largest = largest.greatest();
-            scales[side][lane] = largest * (1.0 / E::LIMIT);
-            let inverse = isa.splat(E::LIMIT / largest);
-            for (square, vector) in squares[side * shape.head_len..].iter_mut().zip(vectors) {
-                let rounded = E::round(isa, isa.load(vector) * inverse);
-                if side == KEYS {
-                    square.iter_mut().zip(rounded).for_each(|(channel, key)| channel[lane] = key);
-                } else {
-                    square[lane] = rounded;
-                }
-            }
-        }
+    /// Adds `softmax(query · keys)` of the first `heads` to `sums`, which has a lane for each
+    /// position. There is one query, and it is left as it is.
+    pub(crate) fn add_attention(
+        self,
+        shape: &CacheShape,
+        query: &Queries,
+        heads: usize,
+        sums: &mut [Vector],
+        scratch: &mut [Vector],
+    ) {
+        for_cache!(self, shape, add_attention(shape, query, heads, sums, scratch));
     }
 }
 
@@ -223,94 +79,154 @@ fn remember<I: Isa, E: Element>(
 fn attend<I: Isa, E: Element>(
     isa: I,
     shape: &CacheShape,
-    mut queries: Queries,
+    queries: Queries,
     scratch: &mut [Vector],
 ) {
-    let rows = queries.rows.len() / (shape.heads * shape.head_len);
+    let len = shape.heads * shape.head_len;
+    let rows = queries.rows.len() / len;
     let together = rows - rows % Queries::TOGETHER;
-    for head in 0..shape.heads {
-        for row in (0..together).step_by(Queries::TOGETHER) {
-            attend_head::<I, E, { Queries::TOGETHER }>(
-                isa,
-                shape,
-                &mut queries,
-                row,
-                head,
-                scratch,
-            );
-        }
-        for row in together..rows {
-            attend_head::<I, E, 1>(isa, shape, &mut queries, row, head, scratch);
+    let mut pass = Pass::<I, E>::new(isa, shape, &queries);
+    let (many, rest) = queries.rows.split_at_mut(together * len);
+    for rows in many.chunks_exact_mut(Queries::TOGETHER * len) {
+        pass.attend::<{ Queries::TOGETHER }>(rows, scratch);
+    }
+    for row in rest.chunks_exact_mut(len) {
+        pass.attend::<1>(row, scratch);
+    }
+}
+
+#[inline(always)]
+fn add_attention<I: Isa, E: Element>(
+    isa: I,
+    shape: &CacheShape,
+    query: &Queries,
+    heads: usize,
+    sums: &mut [Vector],
+    scratch: &mut [Vector],
+) {
+    let pass = Pass::<I, E>::new(isa, shape, query);
+    for head in pass.scores::<1>(query.rows, scratch).chunks_mut(pass.blocks).take(heads) {
+        let [share] = exponentiate(isa, head);
+        for (sum, [power]) in sums.iter_mut().zip(&*head) {
+            *sum = (isa.load(sum) + isa.load(power) * share).to_array();
         }
     }
 }
 
-/// One head of the `Q` queries from `row`.
-#[inline(always)]
-fn attend_head<I: Isa, E: Element, const Q: usize>(
+/// Attention over one cache, for one run of queries after another.
+struct Pass<'a, I, E> {
     isa: I,
-    shape: &CacheShape,
-    queries: &mut Queries,
-    row: usize,
-    head: usize,
-    scratch: &mut [Vector],
-) {
-    let Queries { cache, visible, bias, .. } = *queries;
-    let blocks = visible.div_ceil(LANES);
-    let at = |q: usize, i: usize| ((row + q) * shape.heads + head) * shape.head_len + i;
-    let part = |block: usize| {
-        let (scales, squares) = cache[shape.part(block, head)].split_at(2);
-        (scales, bytemuck::cast_slice::<_, Square<E>>(squares))
-    };
-    let weights = &mut scratch[..Q * blocks];
-    // A batch's caches outgrow the processor's, and are read in too many pieces for it to foresee.
-    let next_cache = if row == 0 { queries.next_cache } else { 0 };
-    let prefetch = |vectors: &[Vector]| {
-        for vector in if next_cache == 0 { &[] } else { vectors } {
-            isa.prefetch(core::ptr::from_ref(vector).wrapping_offset(next_cache).cast());
-        }
-    };
+    shape: &'a CacheShape,
+    cache: &'a [Vector],
+    visible: usize,
+    blocks: usize,
+    bias: Option<RelativeBias<'a>>,
+    next_cache: isize,
+    element: PhantomData<E>,
+}
 
-    for block in 0..blocks {
-        let (scales, squares) = part(block);
-        let mut scores = [isa.splat(0.0); Q];
-        prefetch(scales);
-        for (i, keys) in squares[..shape.head_len].iter().enumerate() {
-            prefetch(bytemuck::cast_slice(keys));
-            mix(isa, &mut scores, array_of(|q| &queries.rows[at(q, i)]), keys);
-        }
-        for (q, mut score) in scores.into_iter().enumerate() {
-            score = score * isa.load(&scales[KEYS]);
-            if let Some(RelativeBias { table, row_len, column }) = bias {
-                let start = head * row_len + column - (row + q) + block * LANES;
-                score = score + isa.load(window(table, start));
+impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
+    #[inline(always)]
+    fn new<'q: 'a>(isa: I, shape: &'a CacheShape, queries: &Queries<'q>) -> Self {
+        let Queries { cache, visible, bias, next_cache, .. } = *queries;
+        let blocks = visible.div_ceil(LANES);
+        Self { isa, shape, cache, visible, blocks, bias, next_cache, element: PhantomData }
+    }
+
+    /// Each stage takes every head, so that one head's long chains of sums overlap the next one's.
+    #[inline(always)]
+    fn attend<const Q: usize>(&mut self, rows: &mut [Vector], scratch: &mut [Vector]) {
+        let weights = self.scores::<Q>(rows, scratch);
+        self.softmax(weights);
+        self.blend(weights, rows);
+        self.next_cache = 0;
+        self.bias = self.bias.map(|bias| RelativeBias { column: bias.column - Q, ..bias });
+    }
+
+    /// `query · keys + bias`, by head and then by block.
+    #[inline(always)]
+    fn scores<'s, const Q: usize>(
+        &self,
+        rows: &[Vector],
+        scratch: &'s mut [Vector],
+    ) -> &'s mut [[Vector; Q]] {
+        let Self { isa, blocks, shape: &CacheShape { heads, head_len, .. }, .. } = *self;
+        let scores = &mut scratch.as_chunks_mut::<Q>().0[..heads * blocks];
+        for head in 0..heads {
+            let queries: [_; Q] = array_of(|q| &rows[(q * heads + head) * head_len..][..head_len]);
+            for block in 0..blocks {
+                let (scales, squares) = self.part(block, head);
+                self.prefetch(scales);
+                let mut sums = [isa.splat(0.0); Q];
+                for (i, keys) in squares[..head_len].iter().enumerate() {
+                    self.prefetch(keys);
+                    mix(isa, &mut sums, array_of(|q| &queries[q][i]), keys);
+                }
+                let hidden = ((block + 1) * LANES).saturating_sub(self.visible);
+                let (scale, mask) = (isa.load(&scales[KEYS]), isa.load(window(&MASK, hidden)));
+                let scores = &mut scores[head * blocks + block];
+                for q in 0..Q {
+                    let mut score = sums[q] * scale + mask;
+                    if let Some(RelativeBias { table, row_len, column }) = self.bias {
+                        let start = head * row_len + column - q + block * LANES;
+                        score = score + isa.load(window(table, start));
+                    }
+                    scores[q] = score.to_array();
+                }
             }
-            let hidden = ((block + 1) * LANES).saturating_sub(visible);
-            weights[q * blocks + block] = (score + isa.load(window(&MASK, hidden))).to_array();
+        }
+        scores
+    }
+
+    /// Turns scores into the weights of the stored values, whose scales they take on.
+    #[inline(always)]
+    fn softmax<const Q: usize>(&self, scores: &mut [[Vector; Q]]) {
+        let isa = self.isa;
+        for (head, scores) in scores.chunks_exact_mut(self.blocks).enumerate() {
+            let shares = exponentiate(isa, scores);
+            for (block, powers) in scores.iter_mut().enumerate() {
+                let scale = isa.load(&self.part(block, head).0[VALUES]);
+                for (power, share) in powers.iter_mut().zip(shares) {
+                    *power = (isa.load(power) * scale * share).to_array();
+                }
+            }
         }
     }
 
-    let mut totals = [0.0; Q];
-    for (total, weights) in totals.iter_mut().zip(weights.chunks_exact_mut(blocks)) {
-        let top = isa.splat(greatest(isa, weights));
-        let mut sum = isa.splat(0.0);
-        for (block, weight) in weights.iter_mut().enumerate() {
-            let power = exp(isa, isa.load(weight) - top);
-            sum = sum + power;
-            *weight = (power * isa.load(&part(block).0[VALUES])).to_array();
+    /// `rows = weights · values`
+    #[inline(always)]
+    fn blend<const Q: usize>(&self, weights: &[[Vector; Q]], rows: &mut [Vector]) {
+        let (isa, CacheShape { heads, head_len, .. }) = (self.isa, *self.shape);
+        for (head, weights) in weights.chunks_exact(self.blocks).enumerate() {
+            for i in 0..head_len {
+                let mut sums = [isa.splat(0.0); Q];
+                for (block, weights) in weights.iter().enumerate() {
+                    let values = &self.part(block, head).1[head_len + i];
+                    self.prefetch(values);
+                    mix(isa, &mut sums, weights.each_ref(), values);
+                }
+                for (q, sum) in sums.into_iter().enumerate() {
+                    rows[(q * heads + head) * head_len + i] = sum.to_array();
+                }
+            }
         }
-        *total = sum.sum();
     }
 
-    for i in 0..shape.head_len {
-        let mut mixtures = [isa.splat(0.0); Q];
-        for block in 0..blocks {
-            let values = &part(block).1[shape.head_len + i];
-            prefetch(bytemuck::cast_slice(values));
-            mix(isa, &mut mixtures, array_of(|q| &weights[q * blocks + block]), values);
-        }
-        for (q, mixture) in mixtures.into_iter().enumerate() {
-            queries.rows[at(q, i)] = (mixture * isa.splat(1.0 / totals[q])).to_array();
+    #[inline(always)]
+    fn part(&self, block: usize, head: usize) -> (&'a [Vector; 2], &'a [Square<E>]) {
+        let (scales, squares) = self.cache[self.shape.part(block, head)].split_at(2);
+        (&scales.as_chunks().0[0], bytemuck::cast_slice(squares))
+    }
+
+    /// Prefetches the same piece of the next cache. A batch's caches outgrow the processor's, and
+    /// are read in too many pieces for it to foresee.
+    #[inline(always)]
+    fn prefetch<T>(&self, piece: &T) {
+        if self.next_cache != 0 {
+            let twin = core::ptr::from_ref(piece).cast::<Vector>().wrapping_offset(self.next_cache);
+            for line in 0..size_of::<T>() / size_of::<Vector>() {
+                self.isa.prefetch(twin.wrapping_add(line).cast());
+            }
         }
     }
 }
@@ -345,6 +261,31 @@ fn add_attention<I: Isa, E: Element>(
             *sum = (isa.load(sum) + isa.load(weight) * inverse).to_array();
         }
     }
+}
+
+/// Replaces one head's scores with their powers, and returns one over each query's sum of them.
+#[inline(always)]
+fn exponentiate<I: Isa, const Q: usize>(isa: I, scores: &mut [[Vector; Q]]) -> [I::Floats; Q] {
+    let mut tops = [isa.splat(f32::MIN); Q];
+    for scores in &*scores {
+        for (top, score) in tops.iter_mut().zip(scores) {
+            *top = top.max(isa.load(score));
+        }
+    }
+    for top in &mut tops {
+        *top = isa.splat(top.greatest());
+    }
+    let mut sums = [isa.splat(0.0); Q];
+    for scores in scores {
+        for q in 0..Q {
+            let power = exp(isa, isa.load(&scores[q]) - tops[q]);
+            (sums[q], scores[q]) = (sums[q] + power, power.to_array());
+        }
+    }
+    for sum in &mut sums {
+        *sum = isa.splat(1.0 / sum.sum());
+    }
+    sums
 }
 
 /// Adds to each of `sums` the square's vectors, weighted by that query's `weights`.

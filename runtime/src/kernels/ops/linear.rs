@@ -273,7 +273,9 @@ impl<O: Operands> Tiled<'_, O> {
         if const { M > 2 } {
             row = self.rows_from::<I, 2, P>(isa, row, panel);
         }
-        self.rows_from::<I, 1, P>(isa, row, panel);
+        if const { M > 1 } {
+            self.rows_from::<I, 1, P>(isa, row, panel);
+        }
     }
 
     /// As many tiles of `M` rows as fit. Returns the first row left over.

@@ -4,6 +4,7 @@
 
 mod activation;
 mod attention;
+mod cache;
 mod linear;
 mod logits;
 mod math;
@@ -11,7 +12,8 @@ mod norm;
 mod quantize;
 mod table;
 
-pub use attention::{CacheShape, Queries, RelativeBias};
+pub use attention::{Queries, RelativeBias};
+pub use cache::CacheShape;
 pub use linear::Finish;
 pub use logits::{Ranking, Scored};
 pub use quantize::Quantized;

@@ -1,7 +1,7 @@
 //! Rows of a table: embeddings on the way in, precise logits on the way out.
 
 use crate::format::{F16Run, Int4Run, Int8Run, Vector, unpack_nibble};
-use crate::kernels::isa::{Floats, Isa};
+use crate::kernels::isa::{Floats, Isa, array_of};
 use crate::kernels::{Kernels, dispatch};
 use crate::model::parts::{Runs, Table};
 
@@ -41,29 +41,60 @@ impl Kernels {
 
     /// Fills `logits` with those of `tokens`.
     pub(crate) fn rescore(self, with: Rescoring, tokens: &[u32], logits: &mut [f32]) {
+        /// Rows that share each load of the state, and whose sums overlap in time.
+        const TOGETHER: usize = 4;
         /// Rows are far apart, so each is fetched this many rows before its turn.
         const AHEAD: usize = 16;
         for_table!(self, with.table, |isa, runs| {
-            let state = with.state.as_chunks::<2>().0;
-            let row = |token: u32| &runs[token as usize * state.len()..][..state.len()];
-            for turn in 0..tokens.len() + AHEAD {
-                if let Some(&later) = tokens.get(turn) {
-                    for line in bytemuck::cast_slice::<_, u8>(row(later)).chunks(64) {
-                        isa.prefetch(line.as_ptr());
-                    }
-                    isa.prefetch(with.table.scales[later as usize..].as_ptr().cast());
-                    isa.prefetch(with.biases[later as usize..].as_ptr().cast());
+            with.prefetch(isa, runs, &tokens[..AHEAD.min(tokens.len())]);
+            for (turn, logits) in logits[..tokens.len()].chunks_mut(TOGETHER).enumerate() {
+                let tokens = &tokens[turn * TOGETHER..];
+                with.prefetch(isa, runs, tokens.get(AHEAD..AHEAD + TOGETHER).unwrap_or_default());
+                let tokens: [_; TOGETHER] = array_of(|i| tokens[i.min(logits.len() - 1)] as usize);
+                let sums = with.products(isa, runs, tokens);
+                for (i, logit) in logits.iter_mut().enumerate() {
+                    *logit = sums[i] * with.table.scales[tokens[i]] + with.biases[tokens[i]];
                 }
-                let Some(&token) = tokens.get(turn.wrapping_sub(AHEAD)) else { continue };
-                let mut sum = isa.splat(0.0);
-                for (run, [x, y]) in row(token).iter().zip(state) {
-                    let [first, second] = run.load(isa);
-                    sum = sum + (first * isa.load(x) + second * isa.load(y));
-                }
-                let token = token as usize;
-                logits[turn - AHEAD] = sum.sum() * with.table.scales[token] + with.biases[token];
             }
         });
+    }
+}
+
+impl Rescoring<'_> {
+    #[inline(always)]
+    fn prefetch<I: Isa, R>(&self, isa: I, runs: &[R], tokens: &[u32]) {
+        let len = self.state.len() / 2;
+        for token in tokens.iter().map(|&token| token as usize) {
+            let row = runs.as_ptr().wrapping_add(token * len).cast::<u8>();
+            for line in 0..(len * size_of::<R>()).div_ceil(64) {
+                isa.prefetch(row.wrapping_add(64 * line));
+            }
+            isa.prefetch(self.table.scales.as_ptr().wrapping_add(token).cast());
+            isa.prefetch(self.biases.as_ptr().wrapping_add(token).cast());
+        }
+    }
+
+    /// The state times the stored row of each token.
+    #[inline(always)]
+    fn products<I: Isa, const N: usize>(
+        &self,
+        isa: I,
+        runs: &[impl Run],
+        tokens: [usize; N],
+    ) -> [f32; N] {
+        let state = self.state.as_chunks::<2>().0;
+        let rows: [_; N] = array_of(|i| &runs[tokens[i] * state.len()..][..state.len()]);
+        let mut sums = [isa.splat(0.0); N];
+        for (at, [x, y]) in state.iter().enumerate() {
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                let [first, second] = row[at].load(isa);
+                *sum = *sum + (first * isa.load(x) + second * isa.load(y));
+            }
+        }
+        array_of(
+            #[inline(always)]
+            |i| sums[i].sum(),
+        )
     }
 }
 
