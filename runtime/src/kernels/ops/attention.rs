@@ -60,19 +60,6 @@ impl Kernels {
     ) {
         for_cache!(self, shape, add_attention(shape, query, heads, sums, scratch));
     }
-
-    /// Adds `softmax(query · keys)` of the first `heads` to `sums`, which has a lane for each
-    /// position. There is one query, and it is left as it is.
-    pub(crate) fn add_attention(
-        self,
-        shape: &CacheShape,
-        query: &Queries,
-        heads: usize,
-        sums: &mut [Vector],
-        scratch: &mut [Vector],
-    ) {
-        for_cache!(self, shape, add_attention(shape, query, heads, sums, scratch));
-    }
 }
 
 #[inline(always)]
@@ -227,38 +214,6 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
             for line in 0..size_of::<T>() / size_of::<Vector>() {
                 self.isa.prefetch(twin.wrapping_add(line).cast());
             }
-        }
-    }
-}
-
-#[inline(always)]
-fn add_attention<I: Isa, E: Element>(
-    isa: I,
-    shape: &CacheShape,
-    query: &Queries,
-    heads: usize,
-    sums: &mut [Vector],
-    scratch: &mut [Vector],
-) {
-    let weights = &mut scratch[..query.visible.div_ceil(LANES)];
-    for (head, channels) in query.rows.chunks(shape.head_len).enumerate().take(heads) {
-        for (block, weight) in weights.iter_mut().enumerate() {
-            let (scales, squares) = query.cache[shape.part(block, head)].split_at(2);
-            let mut score = [isa.splat(0.0)];
-            for (channels, keys) in channels.iter().zip(bytemuck::cast_slice(squares)) {
-                mix::<I, E, 1>(isa, &mut score, [channels], keys);
-            }
-            let mask = window(&MASK, ((block + 1) * LANES).saturating_sub(query.visible));
-            *weight = (score[0] * isa.load(&scales[KEYS]) + isa.load(mask)).to_array();
-        }
-        let (top, mut total) = (isa.splat(greatest(isa, weights)), isa.splat(0.0));
-        for weight in weights.iter_mut() {
-            let power = exp(isa, isa.load(weight) - top);
-            (total, *weight) = (total + power, power.to_array());
-        }
-        let inverse = isa.splat(1.0 / total.sum());
-        for (sum, weight) in sums.iter_mut().zip(&*weights) {
-            *sum = (isa.load(sum) + isa.load(weight) * inverse).to_array();
         }
     }
 }
