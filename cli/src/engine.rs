@@ -6,10 +6,13 @@ use std::thread;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use pocketmt::{Engine, HostError, Kernels, Model, ModelError, ModelFile, Options, TextHandling};
+use pocketmt::{
+    Engine, HostError, Kernels, Model, ModelError, ModelFile, Options, Terms, TextHandling,
+};
 use pocketmt_converter::{Settings, Source};
 
 use crate::convert::convert;
+use crate::input;
 use crate::progress::Downloads;
 
 #[derive(Args)]
@@ -39,6 +42,9 @@ pub struct Arguments {
     /// Give each line to the bare model, with no text handling
     #[arg(long)]
     raw: bool,
+    /// Terms and their fixed translations, as CSV or TSV; a term alone is left as it is
+    #[arg(long, value_name = "FILE", conflicts_with = "raw", value_parser = glossary)]
+    glossary: Option<Terms>,
     /// Score the whole vocabulary at each step, instead of screening it first
     #[arg(long)]
     full_vocab: bool,
@@ -50,6 +56,14 @@ pub struct Arguments {
 fn kernels(name: &str) -> Result<Kernels, String> {
     let names: Vec<_> = Kernels::available().map(Kernels::name).collect();
     Kernels::named(name).ok_or_else(|| format!("this processor runs {}", names.join(", ")))
+}
+
+fn glossary(name: &str) -> Result<Terms, String> {
+    let path = Path::new(name);
+    let is_tsv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
+    let separators = if is_tsv { b"\t" } else { Terms::SEPARATORS };
+    let read = || anyhow::Ok(Terms::read(input::open(path)?, separators)?);
+    read().map_err(|error| format!("{error:#}"))
 }
 
 impl Arguments {
@@ -84,6 +98,7 @@ impl Arguments {
                 (false, true) => TextHandling::Lines,
                 (false, false) => TextHandling::Sentences,
             },
+            glossary: self.glossary.as_ref().map(|terms| terms as _),
             kernels: self.kernels.unwrap_or_default(),
             ..Options::default()
         };

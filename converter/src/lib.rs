@@ -28,6 +28,7 @@ mod convert;
 pub mod family;
 pub mod fetch;
 pub mod float_pass;
+mod lexicon;
 pub mod network;
 mod pack;
 mod precision;

@@ -47,12 +47,12 @@ mod translator;
 
 pub use error::{Error, ModelError};
 #[cfg(feature = "std")]
-pub use host::{Engine, HostError, MAX_LINE_BYTES, ModelFile, Translation};
+pub use host::{Engine, HostError, MAX_LINE_BYTES, ModelFile, Terms, Translation};
 pub use kernels::Kernels;
 pub use model::{Direction, Model};
 pub use options::{Options, TextHandling};
 pub use search::{Hypothesis, Listener, Request};
-pub use text::Segment;
+pub use text::{Glossary, Segment};
 pub use translator::Translator;
 
 /// The places of the ones in `mask`, lowest first.

@@ -1,7 +1,7 @@
 //! What a caller may choose.
 
 use crate::format::{BeamStop, MAX_BEAM, MAX_TOKENS};
-use crate::{Error, Kernels, Model};
+use crate::{Error, Glossary, Kernels, Model};
 
 /// How to translate. `batch`, `rows` and `kernels` trade speed and memory, and never change a bit
 /// of the result.
@@ -15,7 +15,7 @@ pub struct Options<'a> {
     pub beam: Option<usize>,
     /// Scores every token precisely, instead of only those that pass the screen.
     pub full_vocabulary: bool,
-    /// Computes log-probabilities in greedy search too, as beam search always does.
+    /// Computes log-probabilities even in greedy search of raw text, which alone does without.
     pub scores: bool,
     /// Finds the source of each token or word of a translation. This needs a little more time and
     /// memory, and does not change the text.
@@ -24,6 +24,8 @@ pub struct Options<'a> {
     pub max_output_tokens: Option<usize>,
     /// How text is prepared for the model.
     pub text: TextHandling,
+    /// Terms with a fixed translation. Raw text ignores them.
+    pub glossary: Option<&'a dyn Glossary>,
     /// Segments in flight at once. More are faster in bulk, and each needs its own caches.
     pub batch: usize,
     /// Tokens that share one pass over a matrix. Fewer need less memory, but read weights oftener.
@@ -35,10 +37,11 @@ pub struct Options<'a> {
 /// How text is prepared for the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TextHandling {
-    /// Each sentence is a segment. The space around sentences, and blank lines, stay as they are.
+    /// Each sentence is a segment. Layout, addresses, placeholders, numbers and emoji survive,
+    /// shouting is understood, and loops are caught; `docs/text.md` has it all.
     #[default]
     Sentences,
-    /// As `Sentences`, but each line is one segment.
+    /// As `Sentences`, but a line is cut only at tabs and bars, or if it is too long.
     Lines,
     /// Each line goes to the model as it is.
     Raw,
@@ -65,6 +68,7 @@ impl Default for Options<'_> {
             alignments: false,
             max_output_tokens: None,
             text: TextHandling::default(),
+            glossary: None,
             batch: 1,
             rows: 72,
             kernels: Kernels::default(),
@@ -113,7 +117,7 @@ impl Plan {
             beam_stop: if beam == 1 { BeamStop::Shrunk } else { generation.beam_stop },
             rows: within("rows", options.rows, MAX_TOKENS)?,
             screened: !options.full_vocabulary,
-            scores: options.scores || beam > 1,
+            scores: options.scores || beam > 1 || options.text != TextHandling::Raw,
             alignments: options.alignments.then(|| {
                 let pair = model.direction(options.from, options.to).unwrap_or_default();
                 Frame { prefix: pair.source_prefix.len(), suffix: pair.source_suffix.len() }

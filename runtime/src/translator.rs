@@ -1,19 +1,17 @@
 //! Text in, text out, in the caller's buffer.
 
 use core::fmt::{self, Write};
-use core::ops::ControlFlow;
 
 use crate::arena::Arena;
 use crate::options::Plan;
 use crate::search::Search;
-use crate::text::{Part, Segmenter, write_tokens};
-use crate::{Error, Hypothesis, Listener, Model, Options, Request};
+use crate::text::{Cursor, Desk};
+use crate::{Error, Listener, Model, Options, Request};
 
 /// Translates with one model and one set of options. It allocates nothing.
 pub struct Translator<'a> {
-    model: &'a Model<'a>,
-    pub(crate) segmenter: Segmenter<'a>,
-    search: Search<'a>,
+    pub(crate) desk: Desk<'a>,
+    pub(crate) search: Search<'a>,
 }
 
 impl<'a> Translator<'a> {
@@ -22,7 +20,7 @@ impl<'a> Translator<'a> {
     pub fn new(
         model: &'a Model<'a>,
         buffer: &'a mut [u8],
-        options: Options,
+        options: Options<'a>,
     ) -> Result<Self, Error> {
         let (needed, found) = (model.buffer_size(&options)?, buffer.len());
         if found < needed {
@@ -42,17 +40,10 @@ impl<'a> Translator<'a> {
         arena: &mut Arena<'a>,
         model: &'a Model<'a>,
         direction: crate::Direction<'a>,
-        options: &Options,
+        options: &Options<'a>,
     ) -> Result<Self, Error> {
-        let tokenizer = model.source_tokenizer();
-        let segmenter = Segmenter {
-            tokenizer,
-            direction,
-            handling: options.text,
-            tokens: arena.take(model.encoder.max_tokens, 1),
-            scratch: arena.take(tokenizer.scratch_len(), 1),
-        };
-        Ok(Self { model, segmenter, search: Search::new(arena, model, Plan::new(model, options)?) })
+        let desk = Desk::new(arena, model, direction, options);
+        Ok(Self { desk, search: Search::new(arena, model, Plan::new(model, options)?) })
     }
 
     /// Translates `text`, of any length, and writes each segment to `out` as it is finished.
@@ -61,24 +52,30 @@ impl<'a> Translator<'a> {
     }
 
     /// As [`translate`](Self::translate), with a `listener` that gets tokens as they come, sees
-    /// the other hypotheses and may cancel. Its ids count the segments from 0.
+    /// the other hypotheses and may cancel. Its ids count the segments from 0. Tokens are
+    /// unchecked, and a segment that is tried again gives them again.
     pub fn translate_with(
         &mut self,
         text: &str,
         out: &mut dyn Write,
         listener: &mut dyn Listener,
     ) -> Result<(), Error> {
-        let mut writer = Writer { model: self.model, out, written: Ok(()), listener };
-        let mut id = 0;
-        self.segmenter.split(text, &mut |part| match part {
-            Part::Verbatim(text) => Ok(writer.out.write_str(text)?),
-            Part::Segment(_, source) => {
-                let request = Request { id, source, prefix: &[] };
-                id += 1;
-                self.search.run(&mut [request].into_iter(), &mut writer)?;
-                Ok(writer.written?)
+        let (mut cursor, mut copied) = (Cursor::default(), 0);
+        let mut out = Counted { out, bytes: 0 };
+        for id in 0.. {
+            let Some(mut progress) = self.desk.next_segment(text, &mut cursor) else { break };
+            out.write_str(&text[copied..progress.source.start])?;
+            copied = progress.source.end;
+            let start = out.bytes;
+            while let Some(source) = self.desk.request(text, &mut progress, &mut out)? {
+                self.search
+                    .run(&mut [Request { id, source, prefix: &[] }].into_iter(), listener)?;
+                self.search
+                    .with_best(|reply| self.desk.review(text, &mut progress, reply, &mut out))?;
             }
-        })
+            listener.segment(&progress.segment(start..out.bytes));
+        }
+        Ok(out.write_str(&text[copied..])?)
     }
 
     /// Translates tokens, as many requests at a time as the batch holds.
@@ -91,32 +88,15 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// Writes the best hypothesis as text, and passes everything on.
-struct Writer<'w> {
-    model: &'w Model<'w>,
+/// Counts the bytes that pass.
+struct Counted<'w> {
     out: &'w mut dyn Write,
-    written: fmt::Result,
-    listener: &'w mut dyn Listener,
+    bytes: usize,
 }
 
-impl Listener for Writer<'_> {
-    fn token(&mut self, id: usize, token: u32) {
-        self.listener.token(id, token);
-    }
-
-    fn finished(&mut self, id: usize, hypotheses: &mut dyn Iterator<Item = Hypothesis<'_>>) {
-        let mut hypotheses = hypotheses.peekable();
-        if let Some(best) = hypotheses.peek() {
-            self.written = write_tokens(self.model, best.tokens, self.out);
-        }
-        self.listener.finished(id, &mut hypotheses);
-    }
-
-    fn logits(&mut self, id: usize, past: &[u32], tokens: &[u32], logits: &[f32]) {
-        self.listener.logits(id, past, tokens, logits);
-    }
-
-    fn poll(&mut self) -> ControlFlow<()> {
-        self.listener.poll()
+impl Write for Counted<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.bytes = self.bytes.wrapping_add(text.len());
+        self.out.write_str(text)
     }
 }

@@ -15,6 +15,7 @@ pub use sections::ModelBytes;
 use sections::Sections;
 
 use crate::checkpoint::Checkpoint;
+use crate::lexicon::Lexicon;
 use crate::network::{Attention, Layer, Linear, Matrix, Mixer, Norm, Positions, Stack};
 use crate::precision::Precision;
 use crate::quantize::Rounded;
@@ -71,6 +72,7 @@ pub fn pack(
         directions: packer.directions()?,
         origin: packer.sections.add(checkpoint.origin.as_bytes())?,
         licence: packer.sections.add(checkpoint.licence.as_bytes())?,
+        lexicon: packer.lexicon()?,
     };
     packer.sections.finish(&header)
 }
@@ -193,6 +195,15 @@ impl Packer<'_> {
         }
         let source = self.sections.add(&source.to_bytes(Role::Source)?)?;
         Ok([source, self.sections.add(&target.to_bytes(Role::Target)?)?])
+    }
+
+    fn lexicon(&mut self) -> Result<LexiconRecord> {
+        let Lexicon { characters, compositions, words } = Lexicon::new(self.checkpoint)?;
+        Ok(LexiconRecord {
+            characters: self.sections.add(&characters)?,
+            compositions: self.sections.add(&compositions)?,
+            words: self.sections.add(words.as_bytes())?,
+        })
     }
 
     fn directions(&mut self) -> Result<Span> {

@@ -120,6 +120,12 @@ impl Vocabulary {
         self.ids.get(piece).copied()
     }
 
+    /// The piece `id`, if it is text rather than a byte or a special token.
+    pub fn text(&self, id: u32) -> Option<&str> {
+        let piece = self.pieces.get(id as usize)?;
+        matches!(piece.kind, Kind::Normal | Kind::UserDefined).then_some(&*piece.text)
+    }
+
     pub fn piece(&self, id: u32) -> Option<&str> {
         self.pieces.get(id as usize).map(|piece| &*piece.text)
     }

@@ -4,10 +4,12 @@
 //! Everything is little-endian.
 
 mod choices;
+mod lexicon;
 mod records;
 mod weights;
 
 pub use choices::*;
+pub use lexicon::*;
 pub use records::*;
 pub use weights::*;
 

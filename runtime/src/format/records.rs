@@ -3,8 +3,8 @@
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use super::{
-    Activation, BeamStop, CacheKind, GROUP, LANES, NormKind, NormPlacement, PositionKind,
-    SublayerKind, WeightKind,
+    Activation, BeamStop, CacheKind, GROUP, LANES, LexiconRecord, NormKind, NormPlacement,
+    PositionKind, SublayerKind, WeightKind,
 };
 
 /// What comes first in every version of the format.
@@ -59,6 +59,8 @@ pub struct Header {
     pub origin: Span,
     /// UTF-8: the checkpoint's licence.
     pub licence: Span,
+    /// The tables of text handling.
+    pub lexicon: LexiconRecord,
 }
 
 /// The logit of a token that must never be generated: finite, so that sums stay numbers.

@@ -1,19 +1,18 @@
 //! Translates whole texts: segments sorted by length, in batches, on threads.
 
 use core::cmp::Reverse;
-use core::convert::Infallible;
 use core::num::NonZero;
-use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering};
+use core::{iter, mem};
 use std::string::{String, ToString};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::vec::Vec;
 
 use memmap2::MmapMut;
 
 use super::HostError;
-use crate::text::{Part, write_tokens};
+use crate::text::{Cursor, Desk, Progress};
 use crate::{Hypothesis, Listener, Model, Options, Request, Segment, Translator};
 
 /// A translator for many segments and many threads. It may be shared between threads itself.
@@ -36,34 +35,21 @@ pub struct Translation {
     pub segments: Vec<Segment>,
     /// Whitespace-separated words of the source.
     pub source_words: usize,
-    /// Tokens that the model generated, end tokens included.
+    /// Tokens of the translation, end tokens included.
     pub output_tokens: usize,
-    /// Lines, counted from 1, where the model had not finished at its length limit.
+    /// Lines, counted from 1, with a segment that is not complete.
     pub cut_lines: Vec<usize>,
 }
 
-/// A text's segments as tokens, and the text around them.
-#[derive(Default)]
-struct Job {
-    tokens: Vec<u32>,
-    segments: Vec<Task>,
-    verbatim: String,
-}
-
+/// A segment under way.
 struct Task {
-    source: Range<usize>,
-    tokens: Range<usize>,
-    /// Where in the verbatim text its translation goes.
-    place: usize,
-    result: OnceLock<Finished>,
+    progress: Progress,
+    /// Its translation so far.
+    text: String,
 }
 
-struct Finished {
-    text: String,
-    tokens: usize,
-    confidence: f32,
-    complete: bool,
-}
+/// Tokens for the model, and the number of the task that waits for their translation.
+type Question = (usize, Vec<u32>);
 
 impl<'a> Engine<'a> {
     /// The batch that is fastest in bulk: big enough to spread the cost of reading the decoder's
@@ -90,27 +76,40 @@ impl<'a> Engine<'a> {
 
     /// Translates `text`, which may have many lines.
     pub fn translate(&self, text: &str) -> Result<Translation, HostError> {
-        let job = self.with_translator(|translator| Ok(Job::new(translator, text)))?;
+        let (mut tasks, mut questions) = (Vec::new(), Vec::new());
+        self.with_translator(|Translator { desk, .. }| {
+            let mut cursor = Cursor::default();
+            while let Some(progress) = desk.next_segment(text, &mut cursor) {
+                let mut task = Task { progress, text: String::new() };
+                questions.extend(task.ask(desk, text).map(|tokens| (tasks.len(), tokens)));
+                tasks.push(Mutex::new(task));
+            }
+            Ok(())
+        })?;
         // Longest first: a batch's segments then end together, and so do the threads.
-        let mut order: Vec<usize> = (0..job.segments.len()).collect();
-        order.sort_by_key(|&id| Reverse(job.segments[id].tokens.len()));
+        questions.sort_by_key(|(_, tokens)| Reverse(tokens.len()));
         let taken = AtomicUsize::new(0);
         let work = || {
-            let ids = core::iter::from_fn(|| order.get(taken.fetch_add(1, Ordering::Relaxed)));
-            let mut collector = Collector { model: &self.model, job: &job };
-            self.with_translator(|translator| {
-                Ok(translator.search(ids.map(|&id| job.request(id)), &mut collector)?)
+            self.with_translator(|Translator { desk, search }| {
+                let mut reviewer = Reviewer { desk, text, tasks: &tasks, further: Vec::new() };
+                let share = iter::from_fn(|| questions.get(taken.fetch_add(1, Ordering::Relaxed)));
+                search.run(&mut share.map(request), &mut reviewer)?;
+                while !reviewer.further.is_empty() {
+                    let round = mem::take(&mut reviewer.further);
+                    search.run(&mut round.iter().map(request), &mut reviewer)?;
+                }
+                Ok(())
             })
         };
         thread::scope(|scope| {
-            let threads = self.threads.min(order.len().div_ceil(self.options.batch));
+            let threads = self.threads.min(questions.len().div_ceil(self.options.batch));
             let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
             work()?;
             others.into_iter().try_for_each(|thread| {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })
         })?;
-        Ok(job.assemble(text))
+        Ok(assemble(text, &tasks))
     }
 
     fn with_translator<T>(
@@ -118,90 +117,64 @@ impl<'a> Engine<'a> {
         work: impl FnOnce(&mut Translator) -> Result<T, HostError>,
     ) -> Result<T, HostError> {
         let size = self.model.buffer_size(&self.options)?;
-        let spare = self.buffers().pop();
+        let spare = lock(&self.buffers).pop();
         let buffer = spare.map_or_else(|| MmapMut::map_anon(size), Ok);
         let mut buffer = buffer.map_err(|_| HostError::OutOfMemory(size))?;
         let result = work(&mut Translator::new(&self.model, &mut buffer, self.options)?);
-        self.buffers().push(buffer);
+        lock(&self.buffers).push(buffer);
         result
     }
+}
 
-    fn buffers(&self) -> MutexGuard<'_, Vec<MmapMut>> {
-        self.buffers.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn request((id, tokens): &Question) -> Request<'_> {
+    Request { id: *id, source: tokens, prefix: &[] }
+}
+
+impl Task {
+    /// What the model must translate next, unless the segment is done.
+    fn ask(&mut self, desk: &mut Desk, text: &str) -> Option<Vec<u32>> {
+        desk.request(text, &mut self.progress, &mut self.text).expect(TAKES_ALL).map(Vec::from)
     }
 }
 
-impl Job {
-    fn new(translator: &mut Translator, text: &str) -> Self {
-        let mut job = Self::default();
-        let Ok(()) = translator.segmenter.split(text, &mut |part| {
-            match part {
-                Part::Verbatim(text) => job.verbatim.push_str(text),
-                Part::Segment(source, tokens) => {
-                    let start = source.as_ptr().addr() - text.as_ptr().addr();
-                    job.segments.push(Task {
-                        source: start..start + source.len(),
-                        tokens: job.tokens.len()..job.tokens.len() + tokens.len(),
-                        place: job.verbatim.len(),
-                        result: OnceLock::new(),
-                    });
-                    job.tokens.extend_from_slice(tokens);
-                }
-            }
-            Ok::<_, Infallible>(())
-        });
-        job
-    }
+const TAKES_ALL: &str = "a `String` takes any text";
 
-    fn request(&self, id: usize) -> Request<'_> {
-        Request { id, source: &self.tokens[self.segments[id].tokens.clone()], prefix: &[] }
-    }
-
-    fn assemble(self, source: &str) -> Translation {
-        let source_words = source.split_whitespace().count();
-        let mut translation = Translation { source_words, ..Translation::default() };
-        let (mut copied, mut line) = (0, 1);
-        for Task { source, place, result, .. } in self.segments {
-            let before = &self.verbatim[copied..place];
-            translation.text.push_str(before);
-            (copied, line) = (place, line + before.matches('\n').count());
-            let finished = result.into_inner();
-            if let Some(&Finished { ref text, tokens, confidence, complete }) = finished.as_ref() {
-                let target = translation.text.len()..translation.text.len() + text.len();
-                translation.segments.push(Segment { source, target, confidence, complete });
-                translation.text.push_str(text);
-                translation.output_tokens += tokens;
-            }
-            if !finished.is_some_and(|finished| finished.complete) {
-                translation.cut_lines.push(line);
-            }
-        }
-        translation.text.push_str(&self.verbatim[copied..]);
-        translation.cut_lines.dedup();
-        translation
-    }
+/// Checks each reply, and gathers what must be asked in a further round.
+struct Reviewer<'r, 'a> {
+    desk: &'r mut Desk<'a>,
+    text: &'r str,
+    tasks: &'r [Mutex<Task>],
+    further: Vec<Question>,
 }
 
-struct Collector<'j> {
-    model: &'j Model<'j>,
-    job: &'j Job,
-}
-
-impl Listener for Collector<'_> {
+impl Listener for Reviewer<'_, '_> {
     fn finished(&mut self, id: usize, hypotheses: &mut dyn Iterator<Item = Hypothesis<'_>>) {
-        let Some(Hypothesis { tokens, complete, log_probability, .. }) = hypotheses.next() else {
-            return;
-        };
-        self.job.segments[id].result.get_or_init(|| {
-            let mut text = String::new();
-            write_tokens(self.model, tokens, &mut text).expect("a `String` takes any text");
-            let tokens = tokens.len() + usize::from(complete);
-            Finished {
-                text,
-                tokens,
-                confidence: libm::expf(log_probability / tokens as f32),
-                complete,
-            }
-        });
+        let (task, reply) = (&mut *lock(&self.tasks[id]), hypotheses.next().unwrap_or_default());
+        self.desk.review(self.text, &mut task.progress, &reply, &mut task.text).expect(TAKES_ALL);
+        self.further.extend(task.ask(self.desk, self.text).map(|tokens| (id, tokens)));
     }
+}
+
+fn assemble(source: &str, tasks: &[Mutex<Task>]) -> Translation {
+    let source_words = source.split_whitespace().count();
+    let mut translation = Translation { source_words, ..Translation::default() };
+    let (mut copied, mut line) = (0, 1);
+    for task in tasks {
+        let Task { progress, text } = &*lock(task);
+        let before = &source[copied..progress.source.start];
+        (copied, line) = (progress.source.end, line + before.matches('\n').count());
+        let start = translation.text.len() + before.len();
+        translation.text.extend([before, text]);
+        let segment = progress.segment(start..translation.text.len());
+        translation.cut_lines.extend((!segment.complete).then_some(line));
+        translation.segments.push(segment);
+        translation.output_tokens += progress.tokens;
+    }
+    translation.text.push_str(&source[copied..]);
+    translation.cut_lines.dedup();
+    translation
 }

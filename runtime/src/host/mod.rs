@@ -3,6 +3,7 @@
 mod engine;
 mod file;
 mod stream;
+mod terms;
 
 use std::io;
 use std::string::String;
@@ -10,6 +11,7 @@ use std::string::String;
 pub use engine::{Engine, Translation};
 pub use file::ModelFile;
 pub use stream::MAX_LINE_BYTES;
+pub use terms::Terms;
 
 use crate::{Error, ModelError};
 

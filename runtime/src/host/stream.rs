@@ -52,11 +52,15 @@ fn read_window(
     let whole = waiting.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     window.extend_from_slice(&waiting[..whole]);
     input.consume(whole);
+    Ok(Some(decode(&window, lines_before)?.replace("\r\n", "\n")))
+}
 
+/// `window` as text, or else the number of the line that is not.
+pub(super) fn decode(window: &[u8], lines_before: usize) -> Result<&str, HostError> {
     let not_text = |at| HostError::Encoding(lines_before + line_count(&window[..at]) + 1);
-    let text = str::from_utf8(&window).map_err(|error| not_text(error.valid_up_to()))?;
+    let text = str::from_utf8(window).map_err(|error| not_text(error.valid_up_to()))?;
     // UTF-16 with no byte order mark is valid UTF-8, but is full of zeros.
-    text.find('\0').map_or_else(|| Ok(Some(text.replace("\r\n", "\n"))), |at| Err(not_text(at)))
+    text.find('\0').map_or(Ok(text), |at| Err(not_text(at)))
 }
 
 fn line_count(bytes: &[u8]) -> usize {

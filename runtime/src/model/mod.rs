@@ -10,6 +10,7 @@ use parts::{File, Screen, Stack, Table};
 
 use crate::ModelError::{self, Malformed};
 use crate::format::*;
+use crate::text::Lexicon;
 use crate::tokenizer::Tokenizer;
 use crate::{Error, Options, Translator};
 
@@ -22,6 +23,7 @@ pub struct Model<'m> {
     directions: &'m [DirectionRecord],
     source_tokenizer: Tokenizer<'m>,
     target_tokenizer: Tokenizer<'m>,
+    pub(crate) lexicon: Lexicon<'m>,
     pub(crate) encoder: Stack<'m>,
     pub(crate) decoder: Stack<'m>,
     pub(crate) output: Table<'m>,
@@ -53,6 +55,7 @@ impl<'m> Model<'m> {
             directions: file.slice(header.directions).unwrap_or_default(),
             source_tokenizer: tokenizer(header.source_tokenizer)?,
             target_tokenizer: tokenizer(header.target_tokenizer)?,
+            lexicon: Lexicon::new(file, &header.lexicon).ok_or(Malformed("lexicon"))?,
             encoder: Stack::new(file, &header.encoder, shape)?,
             decoder: Stack::new(file, &header.decoder, shape)?,
             output,

@@ -43,15 +43,15 @@ struct Finished {
 }
 
 /// One translation of a segment.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Hypothesis<'a> {
     /// Its tokens, without the end token.
     pub tokens: &'a [u32],
     /// For each of those, the position in the request's source of the token that it translates.
     /// Empty unless [`Options::alignments`](crate::Options::alignments) is set.
     pub alignment: &'a [u32],
-    /// The summed log-probability of its tokens, the end token included. Greedy search leaves it
-    /// at 0 unless [`Options::scores`](crate::Options::scores) is set.
+    /// The summed log-probability of its tokens, the end token included. Greedy search of raw
+    /// text leaves it at 0 unless [`Options::scores`](crate::Options::scores) is set.
     pub log_probability: f32,
     /// What it is ranked by: the log-probability under the model's length penalty.
     pub score: f32,

@@ -14,7 +14,7 @@ use crate::arena::Arena;
 use crate::kernels::ops::{Ranking, Scored};
 use crate::network::{Allowed, Network, Row};
 use crate::options::Plan;
-use crate::{Error, Model, set_bits};
+use crate::{Error, Model, Segment, set_bits};
 
 /// One segment to translate, as tokens.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +38,9 @@ pub trait Listener {
     /// The `logits` of some `tokens` that might follow `past`. Over one or more calls, a step
     /// shows every token that passed the screen.
     fn logits(&mut self, _id: usize, _past: &[u32], _tokens: &[u32], _logits: &[f32]) {}
+
+    /// A segment of text is written. Only [`Translator::translate_with`](crate::Translator) calls this.
+    fn segment(&mut self, _segment: &Segment) {}
 
     /// Asked before each step. `Break` ends the search with [`Error::Cancelled`].
     fn poll(&mut self) -> ControlFlow<()> {
@@ -93,6 +96,11 @@ impl<'a> Search<'a> {
             }
             self.step(listener);
         }
+    }
+
+    /// Shows the best translation of a run that had one request.
+    pub fn with_best<T>(&mut self, show: impl FnOnce(&Hypothesis) -> T) -> T {
+        show(&self.beams.get(0).hypotheses().next().unwrap_or_default())
     }
 
     fn free_slots(&self) -> usize {

@@ -1,12 +1,49 @@
-//! From text to the model's segments, and from its tokens back to text.
+//! From text as people write it to what a model can translate, and back, with nothing lost.
+//!
+//! ```text
+//! text -> segments -> draft -> tokens -> (model) -> reply -> checks -> restore -> text
+//!                       ^------------- progress: another way --'
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `progress` | the attempts at one segment |
+//! | `segments`, `sentences`, `clauses` | where to cut |
+//! | `draft`, `checks`, `restore`, `capitals` | one attempt: before and after the model |
+//! | `atoms`, `patterns`, `numbers`, `words`, `glossary` | what each stretch of text is |
+//! | `lexicon` | the tables in the model file |
 
+mod atoms;
+mod buffer;
+mod capitals;
+mod checks;
+mod clauses;
+mod draft;
+mod glossary;
+mod lexicon;
+mod numbers;
+mod patterns;
+mod progress;
+mod restore;
+mod segments;
 mod sentences;
+mod words;
 
 use core::fmt::{self, Write};
 use core::ops::Range;
 
-use crate::tokenizer::Tokenizer;
-use crate::{Direction, Model, TextHandling};
+use buffer::Buffer;
+use draft::Draft;
+pub use glossary::Glossary;
+pub(crate) use lexicon::Lexicon;
+pub(crate) use progress::Progress;
+pub(crate) use segments::Cursor;
+
+use crate::arena::Arena;
+use crate::{Direction, Model, Options, TextHandling};
+
+/// Room for a reply. One that needs more counts as cut short.
+const REPLY_BYTES_PER_TOKEN: usize = 12;
 
 /// A stretch of the input that was translated as one, usually a sentence.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,94 +52,81 @@ pub struct Segment {
     pub source: Range<usize>,
     /// The bytes of its translation in the output.
     pub target: Range<usize>,
-    /// From 0 to 1: the geometric mean of the probabilities of the translation's tokens.
+    /// From 0 to 1: the geometric mean of the probabilities of the translation's tokens. It is 1
+    /// for raw text in greedy search, unless [`Options::scores`] is set.
     pub confidence: f32,
-    /// False if the translation was cut short.
+    /// False if the model looped or did not finish, however it was asked, and was cut short.
     pub complete: bool,
 }
 
-/// A stretch of the input. In order, the stretches make up the whole text.
-pub(crate) enum Part<'t, 's> {
-    /// Text that goes to the output as it is.
-    Verbatim(&'t str),
-    /// Text, and its tokens for the encoder.
-    Segment(&'t str, &'s [u32]),
+/// Where text is worked on. It keeps nothing from one call to the next.
+pub(crate) struct Desk<'a> {
+    model: &'a Model<'a>,
+    lexicon: Lexicon<'a>,
+    handling: TextHandling,
+    frame: Frame<'a>,
+    draft: Draft<'a>,
+    reply: Buffer<'a>,
 }
 
-/// Cuts text into segments that fit a model.
-pub(crate) struct Segmenter<'a> {
-    pub tokenizer: Tokenizer<'a>,
-    pub direction: Direction<'a>,
-    pub handling: TextHandling,
-    /// As long as the model's longest source.
-    pub tokens: &'a mut [u32],
-    pub scratch: &'a mut [u32],
+impl<'a> Desk<'a> {
+    pub fn new(
+        arena: &mut Arena<'a>,
+        model: &'a Model<'a>,
+        direction: Direction<'a>,
+        options: &Options<'a>,
+    ) -> Self {
+        let [source, target] = [&model.encoder, &model.decoder].map(|stack| stack.max_tokens);
+        let handled = usize::from(options.text != TextHandling::Raw);
+        Self {
+            model,
+            lexicon: Lexicon { glossary: options.glossary, ..model.lexicon },
+            handling: options.text,
+            frame: Frame { direction, tokens: arena.take(source, 1) },
+            draft: Draft::new(arena, model.source_tokenizer(), handled * source),
+            reply: Buffer::new(arena.take(handled * target, REPLY_BYTES_PER_TOKEN)),
+        }
+    }
 }
 
-impl Segmenter<'_> {
-    /// Calls `each` with the parts of `text`, in order.
-    pub fn split<'t, E>(
-        &mut self,
-        text: &'t str,
-        each: &mut dyn FnMut(Part<'t, '_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        for line in text.split_inclusive('\n') {
-            let mut rest = line.trim_end_matches(['\r', '\n']);
-            let ending = &line[rest.len()..];
-            while !rest.is_empty() {
-                let (space, unit) = self.next_unit(rest);
-                each(Part::Verbatim(space))?;
-                self.split_unit(unit, each)?;
-                rest = &rest[space.len() + unit.len()..];
-            }
-            each(Part::Verbatim(ending))?;
-        }
-        Ok(())
+impl Model<'_> {
+    /// The sentences of `text` as the model's source language has them, without the space between.
+    pub fn sentences<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        let sentences = text.lines().flat_map(move |mut line| {
+            core::iter::from_fn(move || {
+                let sentence;
+                (sentence, line) = line.split_at(sentences::first_len(&self.lexicon, line, true));
+                (!sentence.is_empty()).then_some(sentence.trim())
+            })
+        });
+        sentences.filter(|sentence| !sentence.is_empty())
+    }
+}
+
+/// A source's tokens, between those that ask the model for a direction.
+struct Frame<'a> {
+    direction: Direction<'a>,
+    tokens: &'a mut [u32],
+}
+
+impl Frame<'_> {
+    fn room(&mut self) -> &mut [u32] {
+        let end = self.tokens.len() - self.direction.source_suffix.len();
+        &mut self.tokens[self.direction.source_prefix.len()..end]
     }
 
-    /// The space that `text` starts with, and the sentence or line after it.
-    fn next_unit<'t>(&self, text: &'t str) -> (&'t str, &'t str) {
-        let (space, words) = leading_space(text);
-        match self.handling {
-            TextHandling::Raw => ("", text),
-            TextHandling::Lines => (space, words.trim_end()),
-            TextHandling::Sentences => (space, sentences::first(words).trim_end()),
-        }
-    }
-
-    /// One segment if `unit` fits the model, and otherwise several, cut between words.
-    fn split_unit<'t, E>(
-        &mut self,
-        mut unit: &'t str,
-        each: &mut dyn FnMut(Part<'t, '_>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    /// The whole source, once `count` tokens are in the room.
+    fn around(&mut self, count: usize) -> &[u32] {
         let Direction { source_prefix: prefix, source_suffix: suffix, .. } = self.direction;
-        let room = prefix.len()..self.tokens.len() - suffix.len();
+        let end = prefix.len() + count;
         self.tokens[..prefix.len()].copy_from_slice(prefix);
-        while !unit.is_empty() {
-            let encoded = self.tokenizer.encode(unit, &mut self.tokens[room.clone()], self.scratch);
-            let (taken, end) = (&unit[..encoded.bytes], prefix.len() + encoded.tokens);
-            self.tokens[end..][..suffix.len()].copy_from_slice(suffix);
-            each(match encoded.tokens {
-                0 => Part::Verbatim(taken.trim_end()),
-                _ => Part::Segment(taken.trim_end(), &self.tokens[..end + suffix.len()]),
-            })?;
-            let (space, rest) = leading_space(&unit[taken.trim_end().len()..]);
-            if !rest.is_empty() {
-                each(Part::Verbatim(space))?;
-            }
-            unit = rest;
-        }
-        Ok(())
+        self.tokens[end..][..suffix.len()].copy_from_slice(suffix);
+        &self.tokens[..end + suffix.len()]
     }
-}
-
-fn leading_space(text: &str) -> (&str, &str) {
-    text.split_at(text.len() - text.trim_start().len())
 }
 
 /// Writes the text of a translation's `tokens`.
-pub(crate) fn write_tokens(model: &Model, tokens: &[u32], out: &mut dyn Write) -> fmt::Result {
+fn write_tokens(model: &Model, tokens: &[u32], out: &mut dyn Write) -> fmt::Result {
     let (mut decoder, mut out) = (model.target_tokenizer().decoder(), OneLine(out));
     tokens.iter().try_for_each(|&token| decoder.push(token, &mut out))?;
     decoder.finish(&mut out)

@@ -1,56 +1,274 @@
 //! Where a sentence ends. Models learn from single sentences, and drop text when given several.
 
-const OPENERS: [char; 9] = ['"', '\'', '“', '‘', '„', '«', '(', '¿', '¡'];
-const CLOSERS: [char; 9] = ['"', '\'', '”', '’', '“', '»', ')', '」', '）'];
-/// Titles that are too long to be told from words by their shape.
-const TITLES: [&str; 8] = ["Prof", "Profa", "Capt", "Corp", "Dept", "Gral", "Mlle", "Srta"];
+use core::ops::Range;
 
-/// The first sentence of `text`. In doubt it goes on: a wrong cut does more harm than a missed one.
-pub(super) fn first(text: &str) -> &str {
-    for (at, mark) in text.match_indices(['.', '!', '?', '。', '！', '？']) {
-        let after = text[at + mark.len()..].trim_start_matches(CLOSERS);
-        let next = after.trim_start();
-        let ends = if mark.is_ascii() {
-            next.len() < after.len()
-                && next.trim_start_matches(OPENERS).starts_with(char::is_uppercase)
-                && !(mark == "." && is_abbreviation(&text[..at]))
-        } else {
-            next.starts_with(char::is_alphanumeric)
+use super::atoms::{Atom, Kind, first_char, last_char, near, run};
+use super::lexicon::Lexicon;
+use super::words::is_cased;
+use crate::format::WordList;
+
+pub(super) fn is_terminator(c: char) -> bool {
+    matches!(c, '.' | '!' | '?' | '…' | '؟' | '۔' | '।' | '։' | '።') || is_full_width_terminator(c)
+}
+
+/// These need no space after them.
+fn is_full_width_terminator(c: char) -> bool {
+    matches!(c, '。' | '！' | '？' | '｡')
+}
+
+fn is_quote(c: char) -> bool {
+    matches!(c, '"' | '\'' | '‘'..='‟' | '«' | '»' | '‹' | '›')
+}
+
+pub(super) fn is_opener(c: char) -> bool {
+    is_quote(c) || matches!(c, '(' | '¿' | '¡' | '（' | '「' | '『' | '《' | '【')
+}
+
+pub(super) fn is_closer(c: char) -> bool {
+    is_quote(c) || matches!(c, ')' | ']' | '）' | '」' | '』' | '》' | '】')
+}
+
+/// What may turn out to be the end of a sentence, once the next word is seen.
+#[derive(Clone, Copy)]
+struct Ending {
+    /// The first mark, or a space after an emoji.
+    mark: char,
+    start: usize,
+    end: usize,
+    periods: usize,
+    is_quoted: bool,
+    has_gap: bool,
+}
+
+/// The length of the first cell of `line`, or with `split` of its first sentence.
+pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
+    let mut ending: Option<Ending> = None;
+    let (mut marker, mut first_word, mut aside_end) = (None, None, 0);
+    for atom in lexicon.atoms(line) {
+        let (c, rest) = (atom.first(), &line[atom.start..]);
+        if atom.kind == Kind::Break {
+            return if atom.start == 0 { atom.end() } else { atom.start };
+        }
+        if first_word.is_none() && marker.is_none() {
+            marker = Marker::at(line, atom.start);
+            aside_end = marker.map_or(aside_end, |marker| atom.start + marker.len);
+        }
+        if !split || atom.start < aside_end || atom.kind == Kind::Invisible {
+            continue;
+        }
+        if first_word.is_some()
+            && let Some(start) = marker.and_then(|marker| marker.next_item(line, atom.start))
+        {
+            return start;
+        }
+        let fresh = Ending {
+            mark: c,
+            start: atom.start,
+            end: 0,
+            periods: 0,
+            is_quoted: false,
+            has_gap: false,
         };
-        if ends {
-            return &text[..text.len() - after.len()];
+        let is_label = c == ':' && is_shouted_label(&line[..atom.start], rest);
+        match &mut ending {
+            _ if is_label => return atom.end(),
+            ending if is_terminator(c) && atom.text.len() == c.len_utf8() => {
+                let so_far = ending.filter(|ending| ending.mark != ' ').unwrap_or(fresh);
+                let periods = so_far.periods + usize::from(c == '.') + 3 * usize::from(c == '…');
+                *ending = Some(Ending { end: atom.end(), periods, has_gap: false, ..so_far });
+            }
+            Some(ending) if matches!(atom.kind, Kind::Space | Kind::Ornament) && !is_closer(c) => {
+                ending.has_gap = true
+            }
+            Some(ending) if is_closer(c) && closes(ending, &atom, rest) => {
+                *ending = Ending { end: atom.end(), is_quoted: true, has_gap: false, ..*ending };
+            }
+            Some(_)
+                if is_opener(c) || matches!(c, '-' | '–' | '—' | '[') && atom.text.len() <= 3 =>
+                {}
+            Some(so_far) if so_far.holds(lexicon, line, first_word, &atom) => return so_far.end,
+            _ if atom.kind == Kind::Ornament && (c == ':' || !c.is_ascii()) => {
+                ending = Some(Ending { mark: ' ', end: atom.end(), ..fresh });
+            }
+            ending => {
+                *ending = None;
+                first_word = first_word.or(c.is_alphabetic().then_some(atom));
+                aside_end = atom.start + aside_len(rest);
+            }
         }
     }
-    text
+    line.len()
 }
 
-/// Whether the last word of `before` looks like "Dr", "U.S", "J" or the ordinal "3".
-fn is_abbreviation(before: &str) -> bool {
-    let last_word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
-    let word = last_word.trim_start_matches(OPENERS);
-    match word.chars().count() {
-        0..=1 => true,
-        2 if word.starts_with(|c: char| c.is_ascii_digit()) || word == "vs" => true,
-        2..=3 if word.starts_with(char::is_uppercase) => true,
-        _ => word.contains('.') || TITLES.contains(&word),
-    }
+/// Whether a quote or bracket belongs to the sentence before it. French puts a space between.
+fn closes(ending: &Ending, atom: &Atom, rest: &str) -> bool {
+    let opens = matches!(atom.first(), '“' | '‘') && is_full_width_terminator(ending.mark);
+    !opens
+        && (!ending.has_gap || first_char(&rest[atom.text.len()..]) == ' ' && atom.first() == '»')
 }
 
-#[cfg(test)]
-mod tests {
-    use super::first;
+/// The length of the short bracketed aside or title that `text` starts with, or 0.
+fn aside_len(text: &str) -> usize {
+    let closer = match first_char(text) {
+        '(' => ')',
+        '（' => '）',
+        '《' => '》',
+        _ => return 0,
+    };
+    near(text).find(closer).unwrap_or(0)
+}
 
-    #[test]
-    fn cuts_after_a_sentence() {
-        assert_eq!(first("It is closed. Take the ferry."), "It is closed.");
-        assert_eq!(first("\"Really?\" \"Yes.\""), "\"Really?\"");
-        assert_eq!(first("桥关了。坐船吧。"), "桥关了。");
-    }
+/// "WARNING:" before ordinary text is a segment of its own, and so gets its capitals back.
+fn is_shouted_label(label: &str, rest: &str) -> bool {
+    (4..40).contains(&label.len())
+        && label.chars().all(|c| c.is_uppercase() || c == ' ')
+        && rest.starts_with(": ")
+        && near(rest).contains(char::is_lowercase)
+}
 
-    #[test]
-    fn goes_on_after_abbreviations_and_numbers() {
-        for sentence in ["Dr. Ur met Prof. J. Smith of the U.S. Navy.", "Am 3. Mai um 2.30 Uhr."] {
-            assert_eq!(first(sentence), sentence);
+impl Ending {
+    /// Whether a new sentence starts with `next`. In doubt the old one goes on: a wrong cut does
+    /// more harm than a missed one.
+    fn holds(&self, lexicon: &Lexicon, line: &str, first_word: Option<Atom>, next: &Atom) -> bool {
+        let start = next.first();
+        if next.kind == Kind::Mark || is_full_width_terminator(self.mark) {
+            return next.kind != Kind::Mark;
+        }
+        let before = &line[..self.start];
+        let word = last_word(before);
+        let is_initial = next.text.len() == 1 && line[next.end()..].starts_with('.');
+        let next_word = &next.text[..run(next.text, char::is_alphabetic)];
+        let is_starter =
+            start.is_uppercase() && !is_initial && lexicon.lists(WordList::Starters, next_word);
+        let is_small = start.is_lowercase() && next.kind == Kind::Word;
+        let is_casual = first_word.is_some_and(|word| word.first().is_lowercase());
+        let is_first = first_word.is_some_and(|word| word.end() == self.start);
+        match self.mark {
+            _ if !self.has_gap && self.mark != ' ' => {
+                is_starter
+                    && next.text.len() > 1
+                    && word.len() > 3
+                    && self.periods <= 1
+                    && !word.contains('.')
+            }
+            _ if is_small && self.is_quoted => false,
+            ' ' => is_starter,
+            _ if self.periods == 3 => is_starter && next.text != "I",
+            _ if self.periods > 1 => start.is_uppercase(),
+            '.' if self.is_quoted => true,
+            '.' if word.is_empty() => !is_small && !start.is_ascii_digit(),
+            '.' if is_leader(lexicon, word) => false,
+            '.' if is_abbreviation(lexicon, word) => is_starter,
+            '.' if start.is_ascii_digit() => word.len() > 3,
+            '.' => !is_small || is_casual || word.len() > 5,
+            // As in "Yahoo! is".
+            _ => !is_small || is_first || !first_char(word).is_uppercase(),
         }
     }
+}
+
+/// The letters, digits and periods that `text` ends with, if they are few.
+fn last_word(text: &str) -> &str {
+    let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(24))..];
+    let is_part = |c: char| {
+        c.is_alphanumeric()
+            || matches!(c, '.' | '\'' | '’' | '\u{AD}' | '\u{200B}' | '\u{300}'..='\u{36F}')
+    };
+    tail[tail.trim_end_matches(is_part).len()..].trim_start_matches(is_quote)
+}
+
+fn is_leader(lexicon: &Lexicon, word: &str) -> bool {
+    first_char(word).is_uppercase() && lexicon.lists(WordList::Titles, word) && word != "MS"
+        || lexicon.lists(WordList::Leaders, word)
+}
+
+fn is_abbreviation(lexicon: &Lexicon, word: &str) -> bool {
+    if word.bytes().all(|byte| byte.is_ascii_digit()) {
+        return word.len() <= 3 && lexicon.lists(WordList::Abbreviations, "0");
+    }
+    let last_part = word.rsplit('.').next().unwrap_or(word);
+    let is_letter = last_part.chars().nth(1).is_none() && is_cased(last_char(word));
+    is_letter || lexicon.lists(WordList::Abbreviations, word)
+}
+
+/// What numbers an item of a list: `1.`, `2)`, `(c)`, `3.1.`.
+#[derive(Clone, Copy)]
+struct Marker<'t> {
+    /// The number, or the code of the letter.
+    value: u32,
+    closer: &'t str,
+    len: usize,
+}
+
+impl<'t> Marker<'t> {
+    fn at(line: &'t str, at: usize) -> Option<Self> {
+        let (before, text) = line.split_at(at);
+        let open = usize::from(text.starts_with('('));
+        let label = &text[open..][..run(near(&text[open..]), |c| c.is_ascii_alphanumeric())];
+        let rest = &text[open + label.len()..];
+        let closer = [".)", ".", ")"].into_iter().find(|closer| rest.starts_with(closer))?;
+        let value = match label.as_bytes() {
+            // "J. Smith" is no item, and nor is "z. B.".
+            &[letter @ b'a'..=b'h']
+                if !near(&rest[closer.len()..])
+                    .get(2..)
+                    .is_some_and(|rest| rest.starts_with('.')) =>
+            {
+                letter.into()
+            }
+            &[letter] if letter.is_ascii_alphabetic() && closer == ")" => letter.into(),
+            b"ii" | b"iii" | b"iv" => 0,
+            _ => label.parse().ok().filter(|&value| value < 1000)?,
+        };
+        let stands_free = !last_char(before).is_alphanumeric()
+            && rest[closer.len()..].starts_with(char::is_whitespace);
+        stands_free.then_some(Self { value, closer, len: open + label.len() + closer.len() })
+    }
+
+    /// Where the next item starts, if its marker is at `at`.
+    fn next_item(self, line: &str, at: usize) -> Option<usize> {
+        let before = &line[..at];
+        let before = before.strip_suffix(['⁃', '•']).unwrap_or(before);
+        let next = Marker::at(line, at).filter(|_| before.ends_with(' '))?;
+        let has_text = !line[at + next.len..].trim_start().is_empty();
+        (has_text && next.value == self.value + 1 && next.closer == self.closer)
+            .then_some(before.len())
+    }
+}
+
+/// `range` of `text` without the space, bullets and ornaments around it; `None` if it has no words.
+pub(super) fn trim(lexicon: &Lexicon, text: &str, range: Range<usize>) -> Option<Range<usize>> {
+    let (mut start, mut end, mut has_words) = (None, 0, false);
+    let (mut marker_end, mut invisible) = (0, 0..0);
+    for atom in lexicon.atoms_in(text, range.clone()) {
+        if start.is_none()
+            && range.start == 0
+            && let Some(marker) = Marker::at(text, atom.start)
+        {
+            marker_end = atom.start + marker.len;
+        }
+        let belongs = match atom.kind {
+            _ if atom.start < marker_end => false,
+            Kind::Invisible if start.is_none() => {
+                invisible = atom.start..atom.end();
+                false
+            }
+            Kind::Invisible => end == atom.start,
+            Kind::Space | Kind::Break | Kind::Sign | Kind::Ornament => false,
+            Kind::Mark if start.is_none() => is_opener(atom.first()),
+            // A rule of dashes is no punctuation.
+            Kind::Mark => atom.text != "-",
+            _ => true,
+        };
+        if belongs {
+            start = start.or(Some(if invisible.end == atom.start {
+                invisible.start
+            } else {
+                atom.start
+            }));
+            end = atom.end();
+            has_words |= atom.is_wordy() || atom.kind == Kind::Term;
+        }
+    }
+    start.filter(|_| has_words).map(|start| start..end)
 }

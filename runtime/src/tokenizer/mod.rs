@@ -53,6 +53,17 @@ impl<'m> Tokenizer<'m> {
         self.tables.header.id_count as usize
     }
 
+    /// The id of text that has no piece.
+    pub fn unknown(&self) -> u32 {
+        self.tables.header.unknown
+    }
+
+    /// Whether the vocabulary lists whole words, and so cannot spell others.
+    pub fn has_whole_words(&self) -> bool {
+        use layout::Method::{MarkedWords, Spaces, Words};
+        matches!(self.tables.header.method, MarkedWords | Words | Spaces)
+    }
+
     /// The words of scratch that [`encode`](Self::encode) needs, for a text of any length.
     pub fn scratch_len(&self) -> usize {
         if self.can_encode() { window::scratch_len(&self.tables.header) } else { 0 }

@@ -1,0 +1,150 @@
+//! The words that text handling needs, by source language.
+
+use std::collections::BTreeSet;
+
+pub struct Language {
+    /// Its two-letter and three-letter codes.
+    codes: [&'static str; 2],
+    /// Its small letters beyond ASCII, if they are known.
+    pub letters: Option<&'static str>,
+    /// In the order of [`WordList`](pocketmt::format::WordList), up to the units.
+    lists: [&'static str; 8],
+}
+
+impl Language {
+    /// `code` may have a region or script, as `pt-BR` has.
+    pub fn of(code: &str) -> &'static Self {
+        let code = code.split(['-', '_']).next().unwrap_or_default().to_lowercase();
+        LANGUAGES.iter().find(|language| language.codes.contains(&&*code)).unwrap_or(&OTHER)
+    }
+}
+
+/// The lists of all `languages` together, a line each.
+pub fn word_lists(languages: &[&Language]) -> String {
+    let line = |list: usize| {
+        let words = languages.iter().flat_map(|language| language.lists[list].split_whitespace());
+        words.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ") + "\n"
+    };
+    (0..OTHER.lists.len()).map(line).collect::<String>() + UNITS
+}
+
+const UNITS: &str = "g kg mg mcg ng µg μg t lb lbs oz l L ml mL cl dl dL µl μl µL μL cc m km cm mm nm µm μm \
+    ft yd mi mph kph kmh rpm ms ns µs μs h Hz kHz MHz GHz W kW MW GW mW Wh kWh MWh V kV mV mA mAh Ah Ω kΩ MΩ \
+    J kJ kcal Nm Pa hPa kPa MPa psi mmHg dB mol mmol µmol μmol IU ppm kB KB MB GB TB KiB MiB GiB kbps Mbps Gbps \
+    px dpi fps pm PM AM USD EUR GBP CHF JPY CNY INR BRL CAD AUD";
+
+/// For a language that is not listed, or not known. English is the likeliest.
+static OTHER: Language = Language { codes: [""; 2], letters: None, ..ENGLISH };
+
+const ENGLISH: Language = Language {
+    codes: ["en", "eng"],
+    letters: Some(""),
+    lists: [
+        "Mr Mrs Ms Mx Dr Prof Rev Fr Hon Gen Col Maj Capt Lt Sgt Cpl Adm Sen Rep Gov Pres Supt Det Insp Messrs",
+        "e.g i.e cf vs viz approx ca incl excl esp Mt attn",
+        "etc co corp inc ltd llc plc bros jr sr esq st ave blvd rd ln hwy apt ste dept univ assn govt \
+         no nos vol vols pp ch chap sec fig figs eq ref para art ed eds al ibid est ext tel misc min mins max \
+         avg hr hrs yr yrs wk mo ft lb lbs oz tsp tbsp qty pkg pt sq ph.d jan feb mar apr jun jul aug sep sept oct nov \
+         dec mon tue tues wed thu thur thurs fri calif fla",
+        "A An The This That These Those There Here I You He She It We They My Your His Her Its Our Their \
+         Who What When Where Why How Which But And Or So Yet If As At In On For From With After Before \
+         Then Now However Also Still Meanwhile Although While Since Because Do Does Did Is Are Was Were Can Could \
+         Would Should Have Has Let Please Thanks Thank Yes No Not All Some Many Most Both Each Every Everyone \
+         Nobody One See Today Tomorrow Yesterday don didn",
+        "and but or so because although though while whereas when whenever where which who if unless until \
+         since then also however please",
+        "I we he she they there",
+        "US WHO IT AIDS LED UN AM PM PIN ID OK RAM ROM SAT ACT CAD SIM ZIP MAC ISIS FIFA NATO NASA UNESCO \
+         UNICEF COVID SARS MIT ETA POS CAT PET SWIFT FAQ",
+        "st nd rd th",
+    ],
+};
+
+static LANGUAGES: [Language; 7] = [
+    ENGLISH,
+    Language {
+        codes: ["de", "deu"],
+        letters: Some("äöüß"),
+        lists: [
+            "Dr Prof Hr Fr Dipl Ing",
+            "z.B d.h u.a bzw ca vgl ggf evtl inkl exkl zzgl sog bspw med St Nr",
+            "0 usw etc Str Abs Abb Bd Tel Mio Mrd Jh Std Min Co kath ev geb gest Jan Feb Aug Sept Okt Nov Dez",
+            "Der Die Das Ein Eine Ich Du Er Sie Es Wir Ihr Man Aber Und Doch Dann Wenn Was Wer Wie Wo Warum \
+             Im In Am Bitte Dies Diese Dieser Zudem",
+            "und aber oder denn sondern weil dass wenn obwohl während damit dann",
+            "ich wir er",
+            "",
+            "er",
+        ],
+    },
+    Language {
+        codes: ["fr", "fra"],
+        letters: Some("àâæçéèêëîïôœùûüÿ"),
+        lists: [
+            "Mme Mlle MM Dr Pr Me Mgr",
+            "cf env ex St Ste",
+            "etc av bd apr art chap vol éd tél janv févr avr juil sept oct nov déc Cie Ltd",
+            "Le La Les L Un Une Je Tu Il Elle On Nous Vous Ils Elles Ce Cette Ces C Mais Et Puis En Dans Pour",
+            "et mais ou donc car parce puis quand lorsque si qui alors",
+            "je il elle ils elles on",
+            "",
+            "e er re ère ème",
+        ],
+    },
+    Language {
+        codes: ["es", "spa"],
+        letters: Some("áéíñóúüºª"),
+        lists: [
+            "Sr Sra Srta Sres Dr Dra Prof Lic Ing Dña Gral",
+            "ej p.ej aprox Av Avda Sto Sta EE",
+            "etc Ud Uds UU pág págs núm art cap vol tel dpto Cía ene feb abr ago sept oct nov dic",
+            "El La Los Las Un Una Yo Él Ella Ellos Nosotros Este Esta Esto Pero Y En Por Para No Se Es",
+            "y pero o porque aunque cuando mientras si pues entonces",
+            "yo él ella ellos nosotros",
+            "",
+            "º ª",
+        ],
+    },
+    Language {
+        codes: ["pt", "por"],
+        letters: Some("áàâãçéêíóôõúüºª"),
+        lists: [
+            "Sr Sra Srta Dr Dra Prof Profa Eng Exmo Exma",
+            "ex p.ex aprox Av Sto Sta",
+            "etc pág págs núm art cap vol tel apto Ltda Cia séc jan fev abr jun jul ago set out nov dez",
+            "O A Os As Um Uma Eu Ele Ela Eles Elas Nós Você Este Esta Isso Isto Mas E Em No Na Por Para Não",
+            "e mas ou porque embora quando enquanto se pois então",
+            "eu ele ela eles elas nós",
+            "",
+            "º ª",
+        ],
+    },
+    Language {
+        codes: ["it", "ita"],
+        letters: Some("àèéìòùºª"),
+        lists: [
+            "Sig Dott Dr Prof Avv Ing On",
+            "es cfr ca",
+            "ecc pag art cap vol tel sec",
+            "Il Lo La Gli Le L Un Una Io Lui Lei Noi Questo Questa Ma E In Per Non",
+            "e ma o perché quando mentre se quindi poi",
+            "io lui lei noi",
+            "",
+            "º ª",
+        ],
+    },
+    Language {
+        codes: ["ru", "rus"],
+        letters: None,
+        lists: [
+            "",
+            "т.е т.к напр ул им проф см",
+            "т.д т.п др гг стр руб коп тыс млн млрд",
+            "Я Мы Он Она Они Это Но А В На",
+            "и но а или потому когда если который",
+            "я мы он она они",
+            "",
+            "",
+        ],
+    },
+];

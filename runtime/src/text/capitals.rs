@@ -1,0 +1,49 @@
+//! Models have seen little shouting, so they are given ordinary case.
+
+use core::fmt::{self, Write};
+
+use super::atoms::Kind;
+use super::lexicon::Lexicon;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Case {
+    Same,
+    /// With a capital first, and the rest as it is.
+    Sentence,
+    /// With a small letter first, and the rest as it is.
+    Continued,
+    Lower,
+    Title,
+    Upper,
+}
+
+/// Writes the [visible](Lexicon::visible) characters of `text`.
+pub(super) fn write(lexicon: &Lexicon, text: &str, case: Case, out: &mut dyn Write) -> fmt::Result {
+    lexicon.visible(text).enumerate().try_for_each(|(index, c)| match (case, index) {
+        (Case::Upper, _) if c == 'ß' => out.write_str("SS"),
+        (Case::Upper, _) | (Case::Sentence | Case::Title, 0) => out.write_char(lexicon.upper(c)),
+        (Case::Lower | Case::Title, _) | (Case::Continued, 0) => out.write_char(lexicon.lower(c)),
+        _ => out.write_char(c),
+    })
+}
+
+pub(super) fn is_all_capitals(word: &str) -> bool {
+    word.contains(char::is_uppercase) && !word.contains(char::is_lowercase)
+}
+
+/// Whether nearly all the letters of the words that `text` starts with are capitals.
+pub(super) fn is_shouted(lexicon: &Lexicon, text: &str) -> bool {
+    const SAMPLE: usize = 400;
+    let (mut capitals, mut others) = (0, 0);
+    for atom in lexicon.atoms_in(text, 0..text.len().min(SAMPLE)) {
+        if matches!(atom.kind, Kind::Word | Kind::Term) {
+            for letter in lexicon.visible(atom.text).filter(|c| c.is_alphabetic()) {
+                *(if letter.is_uppercase() { &mut capitals } else { &mut others }) += 1;
+            }
+        }
+        if others > SAMPLE / 16 {
+            return false;
+        }
+    }
+    capitals >= 2 && 8 * others <= capitals
+}

@@ -1,0 +1,216 @@
+//! Numbers with their currencies and units, and codes that have digits.
+
+use super::atoms::{Found, Kind, first_char, last_char, near, run};
+use super::lexicon::Lexicon;
+use crate::format::{Role, WordList};
+
+/// Models miscount the digits of longer numbers and codes, so those are never shown to them.
+const LONGEST_SHOWN: usize = 6;
+
+fn is_currency(c: char) -> bool {
+    matches!(c, '$' | '¢'..='¥' | '֏' | '؋' | '৳' | '฿' | '៛' | '₠'..='⃀' | '﷼' | '￥')
+}
+
+fn digits(text: &str) -> usize {
+    run(text, |c| c.is_ascii_digit())
+}
+
+fn alphanumerics(text: &str) -> usize {
+    run(text, |c| c.is_ascii_alphanumeric())
+}
+
+fn digit_count(text: &str) -> usize {
+    text.bytes().filter(u8::is_ascii_digit).count()
+}
+
+pub(super) fn find(lexicon: &Lexicon, before: char, text: &str) -> Option<Found> {
+    let first = first_char(text);
+    let is_signed =
+        matches!(first, '-' | '−' | '+' | '±' | '#' | '.') && (before == ' ' || before == '(');
+    let sign = if is_signed || is_currency(first) { first.len_utf8() } else { 0 };
+    let grouped = grouped(text);
+    let (kind, len) = match figure(&text[sign..]) {
+        0 if grouped > 0 => (Kind::Opaque, grouped),
+        0 => (Kind::Literal, code(text)?),
+        figure if grouped > sign + figure => (Kind::Opaque, grouped),
+        figure => {
+            let (kind, len) = quantity(lexicon, text, sign, sign + figure);
+            (if is_signed && kind == Kind::Number { Kind::Literal } else { kind }, len)
+        }
+    };
+    let is_unknown = |c: char| !c.is_whitespace() && lexicon.role(c) == Role::Unknown;
+    let is_long = kind == Kind::Literal && len > 2 * LONGEST_SHOWN;
+    Some((if is_long || text[..len].contains(is_unknown) { Kind::Opaque } else { kind }, len))
+}
+
+/// Digits, and the separators between them.
+fn figure(text: &str) -> usize {
+    let mut len = digits(text);
+    while len > 0 && matches!(first_char(&text[len..]), '.' | ',' | ':') {
+        match digits(&text[len + 1..]) {
+            0 => break,
+            more => len += 1 + more,
+        }
+    }
+    len
+}
+
+/// What follows the figure at `start..end`: a fraction, a unit, an ending or the rest of a code.
+fn quantity(lexicon: &Lexicon, text: &str, start: usize, end: usize) -> Found {
+    let (figure, rest) = (&text[start..end], &text[end..]);
+    let gap = if matches!(first_char(rest), ' ' | '\u{A0}' | '\u{202F}') {
+        first_char(rest).len_utf8()
+    } else {
+        0
+    };
+    let fraction =
+        run(&rest[gap..], |c| matches!(c, '¼'..='¾' | '⅐'..='⅞' | '²' | '³' | '¹' | '⁰'..='⁻'));
+    let ending = &rest[..run(near(rest), |c| c.is_ascii_alphanumeric() || c == 'º' || c == 'ª')];
+    let is_version =
+        figure.matches('.').count() > 1 && figure.split('.').skip(1).any(|part| digits(part) != 3);
+    let kind = match () {
+        _ if digits(figure) > LONGEST_SHOWN => Kind::Opaque,
+        _ if is_version => Kind::Literal,
+        _ => Kind::Number,
+    };
+    if fraction > 0 {
+        return (Kind::Opaque, end + gap + fraction);
+    }
+    match unit(lexicon, &rest[gap..]) {
+        0 if ending == "s" || lexicon.lists(WordList::Ordinals, ending) => {
+            (kind, end + ending.len())
+        }
+        0 => {
+            let joined = code(&text[start..]).map_or(0, |len| start + len);
+            // A fraction, a date, or the seven digits of a telephone number.
+            let tail = rest.get(1..).map_or(0, digits);
+            let is_pair =
+                rest.starts_with('/') || rest.starts_with('-') && (figure.len(), tail) == (3, 4);
+            match joined.max(end + alphanumerics(rest)) {
+                len if len > end => (Kind::Literal, len),
+                _ if is_pair && tail > 0 => (Kind::Literal, end + 1 + tail),
+                _ => (kind, end),
+            }
+        }
+        unit => (kind, end + gap + unit),
+    }
+}
+
+fn unit(lexicon: &Lexicon, text: &str) -> usize {
+    let first = first_char(text);
+    let symbol = |text: &str| run(near(text), |c| c.is_ascii_alphanumeric() || "µμΩ²³".contains(c));
+    let is_unit =
+        |symbol: &str| lexicon.lists(WordList::Units, symbol.trim_end_matches(['²', '³']));
+    let len = symbol(text);
+    match first {
+        '%' if first_char(&text[1..]).is_ascii_alphabetic() => 0,
+        '°' if symbol(&text[2..]) == 1 && first_char(&text[2..]).is_ascii_uppercase() => 3,
+        '%' | '‰' | '°' | '℃' | '℉' => first.len_utf8(),
+        _ if is_currency(first) => match first_char(&text[first.len_utf8()..]) {
+            '0'..='9' | 'A'..='Z' | 'a'..='z' | '{' | '(' => 0,
+            _ => first.len_utf8(),
+        },
+        // Without its last period, which may be the sentence's too.
+        _ if text.starts_with("a.m.") || text.starts_with("p.m.") => 3,
+        _ if !is_unit(&text[..len]) || first_char(&text[len..]).is_alphabetic() => 0,
+        _ => match text[len..].strip_prefix('/').map(|per| &per[..symbol(per)]) {
+            Some(per) if per.len() == 1 || is_unit(per) => len + 1 + per.len(),
+            _ => len,
+        },
+    }
+}
+
+/// Letters and digits, with the capitals and digits that hyphens join to them: `A320`, `AB-12-c4`.
+fn code(text: &str) -> Option<usize> {
+    let (mut at, mut len) = (0, 0);
+    loop {
+        // One long part is taken whole, but many are not searched for a digit without end.
+        let part = &text[at..][..alphanumerics(if at == 0 { text } else { near(&text[at..]) })];
+        let is_word = digit_count(part) == 0 && part.contains(char::is_lowercase);
+        if part.is_empty() || is_word || digit_count(part) == 0 && part.len() > 6 {
+            break;
+        }
+        len = at + part.len();
+        let joins = match first_char(&text[len..]) {
+            '.' => last_char(part).is_ascii_digit() && digits(&text[len + 1..]) > 0,
+            joint => joint == '-',
+        };
+        if !joins || len > 100 {
+            break;
+        }
+        at = len + 1;
+    }
+    let code = &text[..len];
+    (digit_count(code) > 0 && code.contains(char::is_alphabetic)).then_some(len)
+}
+
+/// An account, a telephone number or a date: three groups or more, with many digits in all.
+fn grouped(text: &str) -> usize {
+    let text = near(text);
+    let mut at = run(text, |c| c == '+' || c == '(').min(2);
+    let (mut groups, mut len, mut previous) = (usize::from(text.starts_with('+')), 0, 0);
+    loop {
+        let group = &text[at..][..alphanumerics(&text[at..])];
+        let has_digit = digit_count(group) > 0;
+        // The bank's code in an IBAN has no digit.
+        let is_bank =
+            groups == 1 && previous == 4 && group.len() == 4 && first_char(text).is_alphabetic();
+        let has_decimals = matches!(first_char(&text[at + group.len()..]), ',' | ':')
+            && figure(&text[at..]) > group.len();
+        if group.contains(char::is_lowercase) || !has_digit && !is_bank || has_decimals {
+            break;
+        }
+        (at, previous, groups) = (at + group.len(), group.len(), groups + 1);
+        len = if has_digit { at } else { len };
+        let joint = &text[at..][..run(&text[at..], |c| " \u{A0}-/.()".contains(c))];
+        if !matches!(joint, " " | "\u{A0}" | "-" | "/" | "." | " (" | ") " | ")" | ")-") {
+            break;
+        }
+        at += joint.len();
+    }
+    let span = &text[..len];
+    let is_whole = span.matches('(').count() == span.matches(')').count();
+    if groups >= 3 && is_whole && digit_count(span) > LONGEST_SHOWN { len } else { 0 }
+}
+
+/// A [`Kind::Number`] as its currency, its figure and its unit or ending.
+pub(super) fn parts(number: &str) -> [&str; 3] {
+    let (currency, rest) = number.split_at(run(number, |c| !c.is_ascii_digit()));
+    let (figure, unit) = rest.split_at(figure(rest));
+    [currency, figure, unit.trim_start()]
+}
+
+/// How often `text` has `figure`. Its separators may be others, and those of thousands may be gone.
+pub(super) fn count(text: &str, figure: &str) -> usize {
+    let continues =
+        |separator, digit: char| matches!(separator, '.' | ',') && digit.is_ascii_digit();
+    let is_at = |at: usize| {
+        let (before, mut rest) = text.split_at(at);
+        let mut behind = before.chars().rev();
+        let (last, second_last) = (behind.next().unwrap_or(' '), behind.next().unwrap_or(' '));
+        if last.is_ascii_digit() || continues(last, second_last) {
+            return None;
+        }
+        for (index, group) in figure.split(['.', ',', ':']).enumerate() {
+            let (separator, is_thousands) =
+                (first_char(rest), group.len() == 3 && !figure.starts_with('0'));
+            match separator {
+                _ if index == 0 => {}
+                '.' | ',' | ':' | 'h' => rest = &rest[1..],
+                ' ' | '\'' | '\u{A0}' | '\u{202F}' if is_thousands => {
+                    rest = rest.get(separator.len_utf8()..)?
+                }
+                _ if is_thousands => {}
+                _ => return None,
+            }
+            rest = rest.strip_prefix(group)?;
+        }
+        let mut ahead = rest.chars();
+        let (next, second_next) = (ahead.next().unwrap_or(' '), ahead.next().unwrap_or(' '));
+        (!next.is_ascii_digit() && !continues(next, second_next)).then_some(())
+    };
+    text.bytes()
+        .enumerate()
+        .filter(|&(at, byte)| byte.is_ascii_digit() && is_at(at).is_some())
+        .count()
+}

@@ -1,0 +1,107 @@
+//! From the model's reply to the translation: spans and capitals go back in.
+
+use core::fmt::{self, Write};
+use core::ops::Range;
+
+use super::atoms::{Kind, first_char, last_char, run};
+use super::capitals::{self, Case, is_all_capitals};
+use super::checks::name_at;
+use super::draft::{Attempt, Draft};
+use super::lexicon::Lexicon;
+use super::words::is_cased;
+use super::{glossary, numbers};
+use crate::format::WordList;
+
+/// Writes `reply`, which has passed its checks, as the translation of `attempt`.
+pub(super) fn write(
+    lexicon: &Lexicon,
+    segment: &str,
+    attempt: &Attempt,
+    draft: &Draft,
+    reply: &str,
+    out: &mut dyn Write,
+) -> fmt::Result {
+    let (reply, last_mark) = with_like_ending(&segment[attempt.range.clone()], reply.trim());
+    let stand_in_at = |at| draft.stand_ins().get(name_at(attempt, reply, at)?);
+    // A clause that was cut from its sentence does not start a new one.
+    let opening = attempt.atoms(lexicon, segment).next().map_or("", |atom| atom.text);
+    let continues =
+        first_char(opening).is_lowercase() && lexicon.lists(WordList::Conjunctions, opening);
+
+    let (mut at, mut is_glued) = (0, false);
+    while at < reply.len() {
+        let rest = &reply[at..];
+        let space = run(rest, char::is_whitespace);
+        if space > 0 {
+            at += space;
+            if !is_glued && !stand_in_at(at).is_some_and(|stand_in| stand_in.padded[0]) {
+                // A model's line breaks become spaces, so output lines always match input lines.
+                out.write_char(if first_char(rest).is_control() { ' ' } else { first_char(rest) })?;
+            }
+        } else if let Some(stand_in) = stand_in_at(at) {
+            copy(lexicon, segment, stand_in.range.clone(), Some(attempt), out)?;
+            (at, is_glued) = (at + attempt.names()[0].len(), stand_in.padded[1]);
+        } else {
+            let word = &rest[..run(rest, is_cased).max(first_char(rest).len_utf8())];
+            let was_shouted = || {
+                let mut words = attempt.atoms(lexicon, segment).map(|atom| atom.text);
+                word.len() > 3
+                    && words.any(|own| own.eq_ignore_ascii_case(word) && is_all_capitals(own))
+            };
+            match () {
+                _ if attempt.shouted || draft.recased && was_shouted() => {
+                    capitals::write(lexicon, word, Case::Upper, out)
+                }
+                _ if at == 0 && continues => capitals::write(lexicon, word, Case::Continued, out),
+                _ => out.write_str(word),
+            }?;
+            (at, is_glued) = (at + word.len(), false);
+        }
+    }
+    out.write_str(last_mark)
+}
+
+/// `reply` without a period that `source` lacks, and the last mark of `source` if `reply` lacks it.
+fn with_like_ending<'r, 's>(source: &'s str, reply: &'r str) -> (&'r str, &'s str) {
+    let bare = reply.strip_suffix('.').filter(|bare| !bare.ends_with('.')).unwrap_or(reply);
+    let end = last_char(source);
+    let mark = &source[source.floor_char_boundary(source.len().saturating_sub(1))..];
+    let is_open = |reply| last_char(reply).is_alphanumeric();
+    match end {
+        ',' | ':' if is_open(bare) => (bare, mark),
+        '.' | '!' | '?' if is_open(reply) => (reply, mark),
+        _ if end.is_alphanumeric() => (bare, ""),
+        _ => (reply, ""),
+    }
+}
+
+/// Writes `range` of `segment` as it is, but for the glossary. `within` is the attempt in which
+/// it was a stand-in, where the words around it have taken over from an ordinal's ending.
+pub(super) fn copy(
+    lexicon: &Lexicon,
+    segment: &str,
+    range: Range<usize>,
+    within: Option<&Attempt>,
+    out: &mut dyn Write,
+) -> fmt::Result {
+    lexicon.atoms_in(segment, range).try_for_each(|atom| match atom.kind {
+        Kind::Term => match glossary::longest(lexicon, &segment[atom.start..]) {
+            Some(found) if !found.translation.is_empty() => {
+                let case = match () {
+                    _ if is_all_capitals(atom.text) && !is_all_capitals(found.term) => Case::Upper,
+                    _ if atom.first() != first_char(found.term) => Case::Sentence,
+                    _ => return out.write_str(found.translation),
+                };
+                capitals::write(lexicon, found.translation, case, out)
+            }
+            _ => out.write_str(atom.text),
+        },
+        Kind::Number if within.is_some() => match numbers::parts(atom.text) {
+            ["", figure, ending] if lexicon.lists(WordList::Ordinals, ending) => {
+                out.write_str(figure)
+            }
+            _ => out.write_str(atom.text),
+        },
+        _ => out.write_str(atom.text),
+    })
+}

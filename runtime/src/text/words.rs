@@ -1,0 +1,90 @@
+//! Runs of letters: words to translate, and names and noises to keep.
+
+use super::atoms::{Found, Kind, first_char, run};
+use super::lexicon::Lexicon;
+use crate::format::Role;
+
+/// No language has longer words.
+const LONGEST_WORD: usize = 80;
+/// Scripts without case may lack spaces too, so they are read a few letters at a time.
+const UNCASED_LETTERS: usize = 8;
+
+pub(super) fn is_cased(c: char) -> bool {
+    c.is_lowercase() || c.is_uppercase()
+}
+
+fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36F}')
+}
+
+pub(super) fn find(lexicon: &Lexicon, text: &str, expects_name: bool) -> Option<Found> {
+    match first_char(text) {
+        first if is_cased(first) => Some(cased(lexicon, text, expects_name)),
+        first if lexicon.is_letter(first) => Some(uncased(lexicon, text)),
+        _ => None,
+    }
+}
+
+fn uncased(lexicon: &Lexicon, text: &str) -> Found {
+    let is_known = |c| lexicon.role(c) != Role::Unknown;
+    let mut letters = lexicon.visible(text);
+    let known = letters.next().is_some_and(is_known);
+    let mut rest = letters.rest;
+    for c in 1.. {
+        let fits = |c| lexicon.is_letter(c) && !is_cased(c) && is_known(c) == known;
+        if known && c == UNCASED_LETTERS || !letters.next().is_some_and(fits) {
+            break;
+        }
+        rest = letters.rest;
+    }
+    (if known { Kind::Word } else { Kind::Opaque }, text.len() - rest.len())
+}
+
+fn cased(lexicon: &Lexicon, text: &str, expects_name: bool) -> Found {
+    let is_capitalised = first_char(text).is_uppercase();
+    let (mut letters, mut len) = (lexicon.visible(text), 0);
+    let (mut has_small, mut has_hump, mut has_loan) = (false, false, false);
+    let (mut unknown, mut unknown_in_small) = (false, false);
+    while let Some(c) = letters.next() {
+        if is_cased(c) || is_accent(c) {
+            has_hump |= has_small && c.is_uppercase();
+            has_small |= c.is_lowercase();
+            has_loan |= lexicon.role(c) == Role::Loan;
+            unknown |= lexicon.role(c) == Role::Unknown;
+            unknown_in_small |= lexicon.role(lexicon.lower(c)) != Role::Letter;
+            len = text.len() - letters.rest.len();
+        } else {
+            // A name ends before its "'s".
+            let is_name = unknown || has_hump || is_capitalised && (has_loan || expects_name);
+            let next = first_char(letters.rest);
+            let goes_on =
+                is_cased(next) && next.is_lowercase() == has_small || len == 1 && is_cased(next);
+            if !matches!(c, '\'' | '’') || !goes_on || is_name && len > 1 {
+                break;
+            }
+        }
+    }
+    let (word, power) = (
+        &text[..len],
+        run(&text[len..], |c| !c.is_ascii() && c.is_numeric() && !c.is_alphabetic()),
+    );
+    // A shouted word reaches the model in small letters.
+    let unspelled = unknown && (has_small || unknown_in_small);
+    let kind = if unspelled || power > 0 || len > LONGEST_WORD || is_noise(word.as_bytes()) {
+        Kind::Opaque
+    } else if has_hump || is_capitalised && has_small && (has_loan || expects_name) {
+        Kind::Literal
+    } else {
+        Kind::Word
+    };
+    (kind, len + power)
+}
+
+/// Whether `word` is like "hahahaha", on which models loop, or would pass for a stand-in.
+fn is_noise(word: &[u8]) -> bool {
+    let repeats = |period: usize| {
+        word.len() >= 4 * period
+            && word[period..].eq_ignore_ascii_case(&word[..word.len() - period])
+    };
+    (1..=3).any(repeats) || word.len() == 3 && word[..2].eq_ignore_ascii_case(b"XQ")
+}

@@ -1,0 +1,83 @@
+"""Text as users have it, through real models: nothing is dropped, invented or altered."""
+
+import json
+
+import pytest
+import sacrebleu
+from project import read_lines
+
+TARGETS = {"enpt": "pt", "t5": "de"}
+
+
+@pytest.fixture(scope="module")
+def cases(data):
+    return [json.loads(line) for line in read_lines(data / "messy-text/cases.jsonl")]
+
+
+def faults(case, output, language=None):
+    """The checks that fail. Without a language, only those that hold whatever the model does."""
+    found = [f"lost {span!r}" for span in case["keep"] if span not in output]
+    if case.get("same") and output != case["source"]:
+        found.append("changed")
+    if language:
+        groups = case.get("any_of", {}).get(language, [])
+        found += [f"lacks {g}" for g in groups if not any(w.lower() in output.lower() for w in g)]
+        if "max_ratio" in case and len(output) > case["max_ratio"] * len(case["source"]):
+            found.append("too long")
+    return found
+
+
+def failures(pocketmt, file, cases, language, *flags):
+    outputs = pocketmt.translate(file, [case["source"] for case in cases], "--beam", 1, *flags)
+    results = ((out, faults(case, out, language)) for case, out in zip(cases, outputs, strict=True))
+    return [result for result in results if result[1]]
+
+
+@pytest.mark.parametrize(("name", "language"), TARGETS.items())
+def test_messy_text(pocketmt, model, cases, name, language):
+    assert failures(pocketmt, model(name), cases, language, "--to", language) == []
+
+
+def test_spans_survive_a_model_for_another_language(pocketmt, model, cases):
+    assert failures(pocketmt, model("pten"), cases, None) == []
+
+
+def test_bleu_is_that_of_the_bare_model(pocketmt, model, data):
+    source, reference = (read_lines(data / f"flores200/devtest.{code}") for code in ("en", "pt"))
+    handled, raw = (
+        sacrebleu.corpus_bleu(pocketmt.translate(model("enpt"), source, *flags), [reference]).score
+        for flags in ([], ["--raw"])
+    )
+    assert handled >= raw - 0.1
+
+
+def test_the_look_of_text_decides_its_translation(pocketmt, model):
+    clean = ["O avô comprou pão na estação.", "Não há água."]
+    marked = [
+        "\ufeffO avo\u0302 com\u00adprou pa\u0303o na esta\u200bc\u0327a\u0303o.",
+        "Na\u0303o ha\u0301\u200e a\u0301gua.",
+    ]
+    assert pocketmt.translate(model("pten"), marked) == pocketmt.translate(model("pten"), clean)
+
+
+def test_shouting_is_the_same_translation_in_capitals(pocketmt, model):
+    sentence = "Close the door when you leave the room."
+    plain, shouted = pocketmt.translate(model("enpt"), [sentence, sentence.upper()])
+    assert shouted == plain.upper()
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "rows"),
+    [
+        ("terms.csv", "utf-8", "invoice,nota de cobrança\nGreen Garden\n"),
+        ("terms.csv", "utf-8-sig", "Source;Target\r\ninvoice;nota de cobrança\r\nGreen Garden;"),
+        ("terms.txt", "utf-16", "en\tpt\r\ninvoice\tnota de cobrança\r\nGreen Garden\t\r\n"),
+    ],
+)
+def test_glossary(pocketmt, model, tmp_path, name, encoding, rows):
+    (tmp_path / name).write_bytes(rows.encode(encoding))
+    lines = ["Send the invoice to Green Garden.", "Invoice"]
+    sentence, word = pocketmt.translate(model("enpt"), lines, "--glossary", tmp_path / name)
+    assert "nota de cobrança" in sentence
+    assert "Green Garden" in sentence
+    assert word == "Nota de cobrança"
