@@ -2,10 +2,35 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Text {
+    /// What to translate, each as a line [default: standard input]
+    #[arg(conflicts_with = "input")]
+    text: Vec<String>,
+    /// Read the text from a file
+    #[arg(short, long, value_name = "FILE")]
+    input: Option<PathBuf>,
+}
+
+impl Text {
+    /// What to call the text in a message, and its bytes.
+    pub fn open(&self) -> Result<(String, Box<dyn Read>)> {
+        Ok(match &self.input {
+            Some(path) => (path.display().to_string(), Box::new(open(path)?)),
+            None if self.text.is_empty() => {
+                ("standard input".into(), Box::new(decoded(io::stdin())))
+            }
+            None => ("the text".into(), Box::new(io::Cursor::new(self.text.join("\n") + "\n"))),
+        })
+    }
+}
 
 /// UTF-8 from UTF-8 or, after a byte order mark, from UTF-16. Bad UTF-8 is passed on as it is.
 pub fn decoded(bytes: impl Read) -> impl Read {

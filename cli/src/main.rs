@@ -2,7 +2,10 @@
 
 mod bench;
 mod convert;
+mod emulate;
 mod engine;
+mod flash;
+mod image;
 mod input;
 mod inspect;
 mod models;
@@ -26,6 +29,12 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Measure how fast a model runs on this machine
     Bench(bench::Arguments),
+    /// Write a board's firmware and a model to one file
+    Image(image::Arguments),
+    /// Put the firmware and a model on a board
+    Flash(flash::Arguments),
+    /// Translate on a board that QEMU emulates
+    Emulate(emulate::Arguments),
     /// List the models that are cached and those that can be downloaded
     Models,
 }
@@ -36,6 +45,9 @@ fn main() -> ExitCode {
         Command::Convert(arguments) => convert::run(*arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::Image(arguments) => image::run(&arguments),
+        Command::Flash(arguments) => flash::run(&arguments),
+        Command::Emulate(arguments) => emulate::run(&arguments),
         Command::Models => models::run(),
     };
     match result {

@@ -15,12 +15,8 @@ use crate::{engine, input};
 #[derive(Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// What to translate, each as a line [default: standard input]
-    #[arg(conflicts_with = "input")]
-    text: Vec<String>,
-    /// Read the text from a file
-    #[arg(short, long, value_name = "FILE")]
-    input: Option<PathBuf>,
+    #[command(flatten)]
+    text: input::Text,
     /// Write the translation to a file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -39,13 +35,7 @@ struct Stats {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (name, text): (String, Box<dyn Read>) = match &arguments.input {
-        Some(path) => (path.display().to_string(), Box::new(input::open(path)?)),
-        None if arguments.text.is_empty() => {
-            ("standard input".into(), Box::new(input::decoded(io::stdin())))
-        }
-        None => ("the text".into(), Box::new(io::Cursor::new(arguments.text.join("\n") + "\n"))),
-    };
+    let (name, text) = arguments.text.open()?;
     let file = arguments.engine.open()?;
     let model = file.model();
     let engine = engine::new(model, arguments.engine.options(&model), arguments.engine.threads())?;
@@ -74,13 +64,13 @@ fn translate(
         let translation = translation.with_context(|| format!("cannot translate {name}"))?;
         let written = out.write_all(translation.text.as_bytes()).and_then(|()| out.flush());
         written.context("cannot write the translation")?;
-        for line in translation.cut_lines {
-            eprintln!(
-                "warning: line {line}: the model did not finish, so its output was cut short"
-            );
-        }
+        translation.cut_lines.into_iter().for_each(warn_of_cut);
         stats.source_words += translation.source_words;
         stats.output_tokens += translation.output_tokens;
     }
     Ok(())
+}
+
+pub fn warn_of_cut(line: usize) {
+    eprintln!("warning: line {line}: the model did not finish, so its output was cut short");
 }

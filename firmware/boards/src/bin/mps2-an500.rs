@@ -1,0 +1,12 @@
+//! Arm's MPS2 board with the AN500 image: a Cortex-M7.
+#![no_std]
+#![no_main]
+
+use pocketmt_boards::{Irq, mps::Mps};
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    let board = Mps { uart: 0x4000_4000, received: Irq(0), leds: 0x4002_8000, megahertz: 25 };
+    // SAFETY: these are the addresses of the AN500 image.
+    unsafe { board.serve() }
+}

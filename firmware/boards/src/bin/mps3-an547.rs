@@ -1,0 +1,12 @@
+//! Arm's MPS3 board with the AN547 image: a Cortex-M55.
+#![no_std]
+#![no_main]
+
+use pocketmt_boards::{Irq, mps::Mps};
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    let board = Mps { uart: 0x5930_3000, received: Irq(33), leds: 0x5930_2000, megahertz: 32 };
+    // SAFETY: these are the addresses of the AN547 image.
+    unsafe { board.serve() }
+}

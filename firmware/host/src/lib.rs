@@ -1,0 +1,40 @@
+//! Puts a model and its firmware on a board, in a file or in an emulator.
+//!
+//! ```no_run
+//! use pocketmt::ModelFile;
+//! use pocketmt_deploy::{Board, Emulator, Target};
+//!
+//! let target = Target::new(Board::named("mps2-an386")?)?;
+//! let image = target.image(&ModelFile::open("model.pmt")?.model())?;
+//! image.save("image.hex".as_ref())?;
+//! println!("{}", Emulator::start(&image, false)?.client().translate("Hello.")?);
+//! # anyhow::Ok(())
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `board`, `firmware` | the known boards, and what a firmware's ELF file says of its memory |
+//! | `image`, `budget` | a model joined to a firmware, or what would make it fit |
+//! | `formats` | UF2, Intel HEX, raw binary and ELF |
+//! | `flash` | UF2 drives and probe-rs |
+//! | `emulator`, `client` | QEMU, and a program's end of the serial protocol |
+#![deny(missing_docs)]
+
+mod board;
+mod budget;
+mod client;
+mod emulator;
+mod firmware;
+mod flash;
+mod formats;
+mod header;
+mod image;
+mod tool;
+
+pub use board::{BOARDS, Board};
+pub use budget::Budget;
+pub use client::{Client, Stats};
+pub use emulator::Emulator;
+pub use flash::{Flashed, Route, flash};
+pub use formats::Format;
+pub use image::{Image, Target};
