@@ -8,7 +8,7 @@ use indicatif::DecimalBytes;
 use pocketmt::Options;
 use pocketmt::format::{CacheKind, WeightKind};
 use pocketmt_converter::family::Hints;
-use pocketmt_converter::{Conversion, Settings, Source};
+use pocketmt_converter::{Chip, Conversion, Settings, Source, repack};
 
 use crate::input;
 use crate::inspect::name_of;
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// The precision of the weights
     #[arg(long, default_value = "int8")]
     weights: Weights,
+    /// The chip to order the weights for; the file runs on the others too, but slower
+    #[arg(long, value_name = "CHIP", default_value = "any")]
+    target: Chip,
     /// The precision of attention's keys and values [default: int8; f16 with f16 weights]
     #[arg(long)]
     cache: Option<Cache>,
@@ -72,6 +75,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     let source = Source::named(&arguments.source, arguments.hints, &Downloads::default())?;
     let Conversion { file, agreement, screen_recall, .. } = convert(&source, &settings)?;
+    let file = match arguments.target {
+        Chip::Any => file,
+        chip => repack(&file.model(), chip)?,
+    };
     file.save(&arguments.output)?;
 
     let model = file.model();

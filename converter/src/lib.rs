@@ -41,6 +41,6 @@ pub mod vocabulary;
 
 pub use check::Agreement;
 pub use convert::{Conversion, Settings, convert};
-pub use pack::ModelBytes;
+pub use pack::{Chip, ModelBytes, repack};
 pub use replace::replace_file;
 pub use source::Source;

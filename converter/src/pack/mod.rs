@@ -2,6 +2,7 @@
 
 mod heads;
 mod panels;
+mod repack;
 mod sections;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ pub use heads::pad_heads;
 use ndarray::{Array1, Array2, s};
 use panels::Rows;
 use pocketmt::format::{self, *};
+pub use repack::{Chip, repack};
 pub use sections::ModelBytes;
 use sections::Sections;
 

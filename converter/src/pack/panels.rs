@@ -2,7 +2,7 @@
 
 use core::array::from_fn;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bytemuck::Pod;
 use ndarray::{Array2, ArrayView1};
 use pocketmt::format::*;
@@ -39,11 +39,13 @@ pub fn linear(sections: &mut Sections, parts: &[Rows], unit: usize) -> Result<Li
             }
         }
     }
+    let kind = parts[0].weights.kind();
     Ok(LinearRecord {
-        kind: parts[0].weights.kind(),
-        inputs: inputs as u32,
+        kind,
+        inputs: inputs.try_into().context("a matrix is too wide for the file format")?,
+        layout: Layout::Standard,
         factors: sections.add(&factors)?,
-        groups: sections.add(&groups)?,
+        groups: sections.add_groups(kind, &groups)?,
     })
 }
 
@@ -65,13 +67,7 @@ fn append_group(bytes: &mut Vec<u8>, levels: &Levels, first: usize, group: usize
         }
         Levels::Int4(runs) => {
             let runs: [Int4Run; LANES] = from_fn(|lane| at(runs, first + lane, group));
-            let nibble = |run: Int4Run, i: usize| (run.nibbles[i % LANES] >> (i / LANES * 4)) & 15;
-            let pair = |run, i| nibble(run, i) | nibble(run, i + 4) << 4;
-            let packed = Int4Group {
-                steps: runs.map(|run| run.step),
-                bases: runs.map(|run| run.base),
-                nibbles: from_fn(|octet| runs.map(|run| from_fn(|k| pair(run, 8 * octet + k)))),
-            };
+            let packed = Int4Group::from_rows(&runs, Layout::Standard);
             bytes.extend_from_slice(bytemuck::bytes_of(&packed));
         }
     }

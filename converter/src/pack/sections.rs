@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use bytemuck::{NoUninit, Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
 use pocketmt::Model;
-use pocketmt::format::{ALIGNMENT, Header, MAGIC, Preamble, Span, VERSION, checksum};
+use pocketmt::format::{ALIGNMENT, Header, MAGIC, Preamble, Span, VERSION, WeightKind, checksum};
 
 use crate::replace_file;
 
@@ -36,7 +36,8 @@ impl ModelBytes {
 
 pub struct Sections {
     lines: Vec<Line>,
-    written: Vec<Span>,
+    /// Each with the kind of its weights, if it holds the groups of a matrix.
+    written: Vec<(Span, Option<WeightKind>)>,
 }
 
 impl Sections {
@@ -45,23 +46,47 @@ impl Sections {
         Self { lines: vec![Line::zeroed(); front], written: Vec::new() }
     }
 
+    /// Starts from a copy of a whole file.
+    pub fn of(model: &Model) -> Self {
+        let mut lines = vec![Line::zeroed(); model.bytes().len().div_ceil(ALIGNMENT)];
+        cast_slice_mut(&mut lines)[..model.bytes().len()].copy_from_slice(model.bytes());
+        Self { lines, written: Vec::new() }
+    }
+
+    /// Replaces the start of what lies at `span`.
+    pub fn overwrite<T: NoUninit>(&mut self, span: Span, items: &[T]) {
+        let bytes: &[u8] = cast_slice(items);
+        cast_slice_mut(&mut self.lines[span.line as usize..])[..bytes.len()].copy_from_slice(bytes);
+    }
+
     /// Appends a section, unless an earlier one starts with the same bytes. So tied tables, a
     /// shared tokenizer and the two position tables are each stored once.
     pub fn add<T: NoUninit>(&mut self, items: &[T]) -> Result<Span> {
-        let bytes: &[u8] = cast_slice(items);
+        self.share_or_append(cast_slice(items), None)
+    }
+
+    /// As `add`, but groups share only with their like, since repacking changes them in place.
+    pub fn add_groups(&mut self, kind: WeightKind, bytes: &[u8]) -> Result<Span> {
+        self.share_or_append(bytes, Some(kind))
+    }
+
+    fn share_or_append(&mut self, bytes: &[u8], kind: Option<WeightKind>) -> Result<Span> {
         let len = u32::try_from(bytes.len()).context("a tensor is larger than 4 GiB")?;
         if len == 0 {
             return Ok(Span::default());
         }
-        let from = |span: &Span| cast_slice::<_, u8>(&self.lines[span.line as usize..]);
-        if let Some(twin) = self.written.iter().find(|span| from(span).starts_with(bytes)) {
+        let is_twin = |(span, own_kind): &&(Span, _)| {
+            let own: &[u8] = cast_slice(&self.lines[span.line as usize..]);
+            *own_kind == kind && own[..span.bytes as usize].starts_with(bytes)
+        };
+        if let Some((twin, _)) = self.written.iter().find(is_twin) {
             return Ok(Span { line: twin.line, bytes: len });
         }
         let line = self.lines.len();
         self.lines.resize(line + bytes.len().div_ceil(ALIGNMENT), Line::zeroed());
-        cast_slice_mut(&mut self.lines[line..])[..bytes.len()].copy_from_slice(bytes);
         let span = Span { line: line.try_into()?, bytes: len };
-        self.written.push(span);
+        self.overwrite(span, bytes);
+        self.written.push((span, kind));
         Ok(span)
     }
 

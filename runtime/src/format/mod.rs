@@ -4,11 +4,13 @@
 //! Everything is little-endian.
 
 mod choices;
+mod layouts;
 mod lexicon;
 mod records;
 mod weights;
 
 pub use choices::*;
+pub use layouts::*;
 pub use lexicon::*;
 pub use records::*;
 pub use weights::*;

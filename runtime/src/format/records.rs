@@ -3,7 +3,7 @@
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use super::{
-    Activation, BeamStop, CacheKind, GROUP, LANES, LexiconRecord, NormKind, NormPlacement,
+    Activation, BeamStop, CacheKind, GROUP, LANES, Layout, LexiconRecord, NormKind, NormPlacement,
     PositionKind, SublayerKind, WeightKind,
 };
 
@@ -171,7 +171,9 @@ pub struct LinearRecord {
     /// Which type of group `groups` holds.
     pub kind: WeightKind,
     /// Columns, a multiple of [`GROUP`].
-    pub inputs: u32,
+    pub inputs: u16,
+    /// The order of the weights within each group.
+    pub layout: Layout,
     /// A [`PanelFactors`](super::PanelFactors) per panel.
     pub factors: Span,
     /// The groups of the first panel, then those of the second, and so on.
@@ -183,6 +185,7 @@ impl LinearRecord {
     pub const ABSENT: Self = Self {
         kind: WeightKind::Int8,
         inputs: 0,
+        layout: Layout::Standard,
         factors: Span { line: 0, bytes: 0 },
         groups: Span { line: 0, bytes: 0 },
     };

@@ -69,6 +69,19 @@ pub struct Int4Run {
     pub nibbles: [u8; LANES],
 }
 
+impl Int4Run {
+    /// The int8 weights that it stands for.
+    #[inline(always)]
+    pub fn unpack(&self) -> Int8Run {
+        let mut unpacked = Int8Run::default();
+        for (lane, pair) in self.nibbles.into_iter().enumerate() {
+            unpacked[0][lane] = unpack_nibble(pair, self.step, self.base);
+            unpacked[1][lane] = unpack_nibble(pair >> 4, self.step, self.base);
+        }
+        unpacked
+    }
+}
+
 /// The int8 weight that the low four bits of `nibble` stand for.
 #[inline(always)]
 pub fn unpack_nibble(nibble: u8, step: u8, base: i8) -> i8 {

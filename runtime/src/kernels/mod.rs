@@ -4,13 +4,15 @@
 //! file per instruction set. [`Kernels`] joins the two at run time.
 
 mod isa;
+mod loops;
 pub(crate) mod ops;
 #[cfg(test)]
 mod tests;
+mod trial;
 
+use isa::Baseline;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 use isa::neon::{Neon, Sdot, Smmla, Smull};
-use isa::portable::Portable;
 #[cfg(target_arch = "x86_64")]
 use isa::{avx2::Avx2, avx512::Avx512};
 
@@ -23,7 +25,7 @@ pub struct Kernels {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Choice {
-    Portable(Portable),
+    Portable(Baseline),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2<false>),
     #[cfg(target_arch = "x86_64")]
@@ -39,8 +41,9 @@ enum Choice {
 }
 
 impl Kernels {
-    /// The reference kernels, which run anywhere.
-    pub const PORTABLE: Self = Self { name: "portable", choice: Choice::Portable(Portable) };
+    /// The reference kernels, which run anywhere. On a Cortex-M, the features `dsp` and `helium`
+    /// put those kernels in their place.
+    pub const PORTABLE: Self = Self { name: Baseline::NAME, choice: Choice::Portable(Baseline) };
 
     /// Those that this chip can run, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {

@@ -1,5 +1,6 @@
 //! Every kernel must equal the portable one bit for bit, and that must follow its equation.
 
+use core::array::from_fn;
 use std::vec::Vec;
 use std::{format, vec};
 
@@ -21,7 +22,7 @@ impl Random {
     }
 
     fn floats(&mut self, len: usize, size: f32) -> Vec<Vector> {
-        (0..len).map(|_| core::array::from_fn(|_| size * self.0.random_range(-1.0..1.0))).collect()
+        (0..len).map(|_| from_fn(|_| size * self.0.random_range(-1.0..1.0))).collect()
     }
 
     fn fill<T: Pod, E: Pod>(&mut self, len: usize, mut each: impl FnMut(&mut Self) -> E) -> Vec<T> {
@@ -122,17 +123,15 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
                 .map(|panel| PanelFactors {
                     scales: random.floats(1, 0.01)[0],
                     biases: random.floats(1, 1e-9)[0],
-                    totals: core::array::from_fn(|lane| {
-                        row_weights(panel * LANES + lane).sum::<f64>() as i32
-                    }),
+                    totals: from_fn(|lane| row_weights(panel * LANES + lane).sum::<f64>() as i32),
                 })
                 .collect();
-            let layer = Linear { inputs, factors: &factors, groups };
+            let layer = Linear { inputs, factors: &factors, groups, layout: Layout::Standard };
             for finish in [Finish::Store, Finish::Relu, Finish::Add] {
                 let y = agreed(&format!("{rows} rows, {inputs} inputs, {finish:?}"), |kernels| {
                     let mut y = before.clone();
                     let mut quantized = Quantized {
-                        groups: &mut vec![Zeroable::zeroed(); rows * inputs / GROUP],
+                        groups: &mut vec![Zeroable::zeroed(); Quantized::room(rows, inputs)],
                         scales: &mut vec![Zeroable::zeroed(); rows],
                     };
                     kernels.linear(&layer, &x, &mut y, finish, &mut quantized);
@@ -147,6 +146,9 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
                     }
                     y
                 });
+                if finish == Finish::Add {
+                    assert_same_in_any_layout_and_little_room(&layer, &x, &before, &y);
+                }
                 for (at, &found) in y.iter().enumerate() {
                     let (row, output) = (at / (panels * LANES), at % (panels * LANES));
                     let x = &x.as_flattened()[row * inputs..][..inputs];
@@ -166,6 +168,41 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
                 }
             }
         }
+    }
+}
+
+fn assert_same_in_any_layout_and_little_room(
+    layer: &Linear,
+    x: &[Vector],
+    before: &[Vector],
+    expected: &[f32],
+) {
+    for layout in [Layout::Standard, Layout::Strips, Layout::Rows] {
+        let (int8, int4): (Vec<_>, Vec<_>);
+        let groups = match layer.groups {
+            Groups::Int8(groups) => {
+                let rows = |old: &Int8Group| from_fn(|row| old.row(row, Layout::Standard));
+                int8 = groups.iter().map(|old| Int8Group::from_rows(&rows(old), layout)).collect();
+                Groups::Int8(&int8)
+            }
+            Groups::Int4(groups) if layout != Layout::Strips => {
+                let rows = |old: &Int4Group| from_fn(|row| old.row(row, Layout::Standard));
+                int4 = groups.iter().map(|old| Int4Group::from_rows(&rows(old), layout)).collect();
+                Groups::Int4(&int4)
+            }
+            _ => continue,
+        };
+        let y = agreed(&format!("{layout:?}"), |kernels| {
+            let mut y = before.to_vec();
+            let mut quantized = Quantized {
+                groups: &mut vec![Zeroable::zeroed(); Quantized::room(2, layer.inputs)],
+                scales: &mut vec![Zeroable::zeroed(); x.len() / layer.input_len()],
+            };
+            let layer = Linear { groups, layout, ..*layer };
+            kernels.add_linear(&layer, &mut x.to_vec(), &mut y, &mut quantized);
+            y
+        });
+        assert_eq!(y, expected, "{layout:?}");
     }
 }
 

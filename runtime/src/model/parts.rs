@@ -31,6 +31,7 @@ pub(crate) struct Linear<'m> {
     pub inputs: usize,
     pub factors: &'m [PanelFactors],
     pub groups: Groups<'m>,
+    pub layout: Layout,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +43,12 @@ pub(crate) enum Groups<'m> {
 
 impl<'m> Linear<'m> {
     /// A layer from `inputs` to `outputs` channels.
-    fn new(file: File<'m>, record: &LinearRecord, inputs: usize, outputs: usize) -> Option<Self> {
+    pub fn new(
+        file: File<'m>,
+        record: &LinearRecord,
+        inputs: usize,
+        outputs: usize,
+    ) -> Option<Self> {
         let whole_groups = inputs.is_multiple_of(GROUP) && (1..=MAX_WIDTH).contains(&inputs);
         if !whole_groups || record.inputs as usize != inputs {
             return None;
@@ -54,7 +60,12 @@ impl<'m> Linear<'m> {
             WeightKind::Int4 => Groups::Int4(file.exactly(record.groups, count)?),
             WeightKind::F16 => Groups::F16(file.exactly(record.groups, count)?),
         };
-        Some(Self { inputs, factors, groups })
+        let has_layout = match record.layout {
+            Layout::Standard => true,
+            Layout::Strips => record.kind == WeightKind::Int8,
+            Layout::Rows => record.kind != WeightKind::F16,
+        };
+        has_layout.then_some(Self { inputs, factors, groups, layout: record.layout })
     }
 
     /// Vectors in a row of input.

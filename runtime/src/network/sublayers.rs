@@ -6,7 +6,7 @@
 use super::gaze::Gaze;
 use super::{Memory, Row, View};
 use crate::arena::Arena;
-use crate::format::{Activation, GROUP, LANES, Vector, relative_row_len};
+use crate::format::{Activation, LANES, Vector, relative_row_len};
 use crate::kernels::ops::{CacheShape, Finish, Quantized, Queries, RelativeBias};
 use crate::model::parts::{Attention, Branch, Linear, Positions, Stack};
 use crate::options::Plan;
@@ -41,16 +41,15 @@ impl<'a> Workspace<'a> {
             widest_hidden = widest_hidden.max(hidden);
         }
         let hidden_len = (block * widest_hidden).max(super::output::Layout::new(model, plan).len());
+        let room =
+            Quantized::room(block, shape.padded_width()).max(Quantized::room(2, widest_input));
         let longest = model.encoder.max_tokens.max(model.decoder.max_tokens);
         Self {
             plan: *plan,
             activation: shape.activation,
             memory: Memory::new(arena, model, plan),
             hidden: arena.take(hidden_len, 1),
-            quantized: Quantized {
-                groups: arena.take(block.div_ceil(2), widest_input / GROUP),
-                scales: arena.take(block, 1),
-            },
+            quantized: Quantized { groups: arena.take(room, 1), scales: arena.take(block, 1) },
             gaze: Gaze::new(arena, model, plan),
             scores: arena.take(Queries::scratch_len(&CacheShape::new(shape), longest), 1),
         }
@@ -69,8 +68,8 @@ impl<'a> Workspace<'a> {
 
     /// `x ← x + layer(hidden)`
     pub fn add(&mut self, layer: &Linear, x: &mut [Vector], rows: usize) {
-        let hidden = &self.hidden[..rows * layer.input_len()];
-        self.kernels().linear(layer, hidden, x, Finish::Add, &mut self.quantized);
+        let hidden = &mut self.hidden[..rows * layer.input_len()];
+        self.plan.kernels.add_linear(layer, hidden, x, &mut self.quantized);
     }
 
     /// Appends the keys and values of `input` to the cache at `offset` in each row's own memory.

@@ -9,10 +9,26 @@ pub mod avx512;
 pub mod neon;
 pub mod portable;
 
+// What runs with no detection. A microcontroller has no flash to spare for a second set.
+cfg_select! {
+    all(
+        target_os = "none",
+        target_abi = "eabihf",
+        any(feature = "dsp", feature = "helium"),
+    ) => {
+        mod cortex_m;
+        pub use cortex_m::CortexM as Baseline;
+    }
+    _ => {
+        pub use portable::Portable as Baseline;
+    }
+}
+
 use core::ops::{Add, Div, Mul, Sub};
 
 use half::f16;
 
+use super::loops::Loops;
 use crate::format::{GROUP, Int4Group, Int8Group, LANES, Quad, Vector};
 
 /// Sixteen floats. Each operation rounds once, as IEEE 754 says: nothing is fused or estimated.
@@ -48,6 +64,8 @@ pub trait Isa: Copy {
 
     /// Added to every quantized input: 128 where the dot product takes it unsigned.
     const INPUT_OFFSET: i32 = 0;
+    /// Loops of its own, which take the place of those that are written over its lanes.
+    const LOOPS: Option<Loops> = None;
 
     /// Calls `work` with the instructions enabled.
     fn run<R>(self, work: impl FnOnce() -> R) -> R;
@@ -94,6 +112,12 @@ pub trait Product {
 /// One group of columns from two rows of quantized input, eight columns of each in turn.
 /// That is the operand of `smmla`, and it costs the other instruction sets nothing.
 pub type InputGroup = [[[i8; 8]; 2]; GROUP / 8];
+
+/// One of the two rows of `pair`.
+#[inline(always)]
+pub fn row_of(pair: &InputGroup, half: usize) -> [i8; GROUP] {
+    bytemuck::must_cast([pair[0][half], pair[1][half], pair[2][half], pair[3][half]])
+}
 
 /// The operands of [`Isa::dot`]. Every slice has `groups` items.
 pub struct Tile<'a, G, const M: usize, const P: usize> {

@@ -10,6 +10,11 @@ use crate::format::{Int4Group, LANES, Quad, Vector, unpack_nibble};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Portable;
 
+impl Portable {
+    #[allow(dead_code, reason = "another baseline may take its place")]
+    pub const NAME: &str = "portable";
+}
+
 #[derive(Clone, Copy)]
 pub struct Array(Vector);
 

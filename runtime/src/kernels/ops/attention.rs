@@ -71,7 +71,8 @@ fn attend<I: Isa, E: Element>(
 ) {
     let len = shape.heads * shape.head_len;
     let rows = queries.rows.len() / len;
-    let together = rows - rows % Queries::TOGETHER;
+    // Whole loops take one query at a time.
+    let together = if I::LOOPS.is_some() { 0 } else { rows - rows % Queries::TOGETHER };
     let mut pass = Pass::<I, E>::new(isa, shape, &queries);
     let (many, rest) = queries.rows.split_at_mut(together * len);
     for rows in many.chunks_exact_mut(Queries::TOGETHER * len) {
@@ -251,6 +252,12 @@ fn mix<I: Isa, E: Element, const Q: usize>(
     weights: [&Vector; Q],
     square: &Square<E>,
 ) {
+    if let (Some(loops), Ok(bytes)) = (I::LOOPS, bytemuck::try_cast_ref(square)) {
+        for (sum, weights) in sums.iter_mut().zip(weights) {
+            *sum = isa.load(&(loops.mix)(&sum.to_array(), weights, bytes));
+        }
+        return;
+    }
     // Adding in pairs halves the chain of additions that wait for each other.
     for (pair, [first, second]) in square.as_chunks().0.iter().enumerate() {
         let (first, second) = (E::load(isa, first), E::load(isa, second));

@@ -1,8 +1,13 @@
 //! Matrix products, cut into tiles that stay in registers.
 
+use bytemuck::cast_slice_mut;
+
+use super::any_layout;
 use super::quantize::{InputScale, Quantized, quantize};
-use crate::format::{F16Group, GROUP, PanelFactors, Vector};
-use crate::kernels::isa::{Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, Tile, array_of};
+use crate::format::{F16Group, GROUP, Layout, PanelFactors, Vector};
+use crate::kernels::isa::{
+    Baseline, Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, Tile, array_of,
+};
 use crate::kernels::{Kernels, dispatch};
 use crate::model::parts::{Groups, Linear};
 
@@ -57,15 +62,62 @@ impl Kernels {
     }
 
     fn apply(self, layer: &Linear, x: &[Vector], sink: Sink, quantized: &mut Quantized) {
-        let (rows, groups) = (x.len() / layer.input_len(), layer.inputs / GROUP);
-        if !matches!(layer.groups, Groups::F16(_)) {
-            dispatch!(self, |isa| quantize(isa, x, layer.input_len(), quantized));
+        let output = Output { rows: x.len() / layer.input_len(), factors: layer.factors, sink };
+        if let Groups::F16(weights) = layer.groups {
+            self.multiply(Halves { weights, x, groups: layer.inputs / GROUP }, output);
+        } else {
+            self.quantize(layer, x, quantized);
+            self.multiply_integers(layer, quantized, output);
         }
-        let output = Output { rows, factors: layer.factors, sink };
+    }
+
+    /// `y ← y + layer(x)`. `quantized` needs room for only two rows: if they do not all fit, they
+    /// take the place of `x`.
+    pub(crate) fn add_linear(
+        self,
+        layer: &Linear,
+        x: &mut [Vector],
+        y: &mut [Vector],
+        quantized: &mut Quantized,
+    ) {
+        let (len, groups) = (layer.input_len(), layer.inputs / GROUP);
+        let rows = x.len() / len;
+        let fit = Quantized::room(rows, layer.inputs) <= quantized.groups.len();
+        if fit || matches!(layer.groups, Groups::F16(_)) {
+            self.linear(layer, x, y, Finish::Add, quantized);
+            return;
+        }
+        let at_once = quantized.groups.len() / groups * 2;
+        for first in (0..rows).step_by(at_once) {
+            let end = rows.min(first + at_once);
+            let scales = &mut quantized.scales[first..];
+            let part = &mut Quantized { groups: quantized.groups, scales };
+            self.quantize(layer, &x[first * len..end * len], part);
+            let place = &mut cast_slice_mut(x)[first / 2 * groups..end.div_ceil(2) * groups];
+            place.copy_from_slice(&part.groups[..place.len()]);
+        }
+        let quantized = &mut Quantized { groups: cast_slice_mut(x), scales: quantized.scales };
+        let sink = Sink::Values { y, finish: Finish::Add };
+        self.multiply_integers(layer, quantized, Output { rows, factors: layer.factors, sink });
+    }
+
+    fn quantize(self, layer: &Linear, x: &[Vector], into: &mut Quantized) {
+        let kernels = if layer.layout == Layout::Standard { self } else { Self::PORTABLE };
+        dispatch!(kernels, |isa| quantize(isa, x, layer.input_len(), into));
+    }
+
+    fn multiply_integers(self, layer: &Linear, quantized: &mut Quantized, mut output: Output) {
+        if Baseline::LOOPS.is_some_and(|loops| (loops.multiply)(layer, quantized, &mut output)) {
+            return;
+        }
+        if Baseline::LOOPS.is_some() || layer.layout != Layout::Standard {
+            return any_layout::multiply(layer, quantized, &mut output);
+        }
+        let groups = layer.inputs / GROUP;
         match layer.groups {
             Groups::Int8(weights) => self.multiply(Integers { weights, quantized, groups }, output),
             Groups::Int4(weights) => self.multiply(Integers { weights, quantized, groups }, output),
-            Groups::F16(weights) => self.multiply(Halves { weights, x, groups }, output),
+            Groups::F16(_) => unreachable!("f16 weights take floats"),
         }
     }
 
@@ -170,13 +222,13 @@ impl Operands for Halves<'_> {
     }
 }
 
-struct Output<'a> {
-    rows: usize,
-    factors: &'a [PanelFactors],
-    sink: Sink<'a>,
+pub struct Output<'a> {
+    pub rows: usize,
+    pub factors: &'a [PanelFactors],
+    pub sink: Sink<'a>,
 }
 
-enum Sink<'a> {
+pub enum Sink<'a> {
     Values { y: &'a mut [Vector], finish: Finish },
     Marks { bars: &'a [f32], marks: &'a mut [u16], stride: usize },
 }
@@ -184,7 +236,7 @@ enum Sink<'a> {
 impl Output<'_> {
     /// Stores a tile, given the `product` of its row `m` and panel `p`.
     #[inline(always)]
-    fn finish<I: Isa, const M: usize, const P: usize>(
+    pub fn finish<I: Isa, const M: usize, const P: usize>(
         &mut self,
         isa: I,
         row: usize,

@@ -3,6 +3,7 @@
 //! A matrix is a slice of vectors, row after row. No row's result depends on the rows beside it.
 
 mod activation;
+mod any_layout;
 mod attention;
 mod cache;
 mod linear;
@@ -18,3 +19,8 @@ pub use linear::Finish;
 pub use logits::{Ranking, Scored};
 pub use quantize::Quantized;
 pub use table::Rescoring;
+#[allow(unused_imports, reason = "only whole loops need them all")]
+pub(super) use {
+    linear::{Output, Sink},
+    quantize::InputScale,
+};

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::math::ROUNDER;
-use crate::format::Vector;
+use crate::format::{GROUP, Vector};
 use crate::kernels::isa::{Floats, InputGroup, Isa};
 
 /// A row's value is `scale · (stored − zero)`.
@@ -20,6 +20,15 @@ pub struct Quantized<'a> {
     pub scales: &'a mut [InputScale],
 }
 
+impl Quantized<'_> {
+    /// The `groups` that so many rows need. The count is the same on every chip, and leaves a
+    /// Cortex-M room to widen each input to 16 bits, with a word to spare for each group.
+    pub fn room(rows: usize, inputs: usize) -> usize {
+        let groups = rows.div_ceil(2).saturating_mul(inputs / GROUP);
+        groups.saturating_mul(2).saturating_add(groups.div_ceil(8))
+    }
+}
+
 /// Quantizes rows of `len` vectors.
 #[inline(always)]
 pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantized) {
@@ -30,8 +39,13 @@ pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantize
     }
     for (index, row) in rows.chunks_exact(len).enumerate() {
         let InputScale { scale, zero } = into.scales[index];
-        let (inverse, shift) = (isa.splat(1.0 / scale), isa.splat(ROUNDER + zero as f32));
+        let (inverse, shift) = (1.0 / scale, ROUNDER + zero as f32);
         let pair = &mut into.groups[index / 2 * groups..][..groups];
+        if let Some(loops) = I::LOOPS {
+            (loops.round)(row, [inverse, shift], pair, index % 2);
+            continue;
+        }
+        let (inverse, shift) = (isa.splat(inverse), isa.splat(shift));
         for (group, vectors) in pair.iter_mut().zip(row.as_chunks::<2>().0) {
             for (octets, vector) in group.as_chunks_mut::<2>().0.iter_mut().zip(vectors) {
                 let bytes = (isa.load(vector) * inverse + shift).low_bytes();
@@ -44,6 +58,19 @@ pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantize
 /// Spreads the row's range over ±127. After a ReLU that doubles the precision.
 #[inline(always)]
 fn range_of<I: Isa>(isa: I, row: &[Vector]) -> InputScale {
+    let (below, above) = match I::LOOPS.map(|loops| (loops.range)(row)) {
+        Some([least, most]) => (0.0 - least, most),
+        None => reach(isa, row),
+    };
+    // 253 steps, not 254: rounding the zero point may shift the row by half a step.
+    let scale = (below + above).max(1e-20) / 253.0;
+    let steps_below = (below / scale + 0.75) as i32;
+    InputScale { scale, zero: steps_below.min(254) - 127 + I::INPUT_OFFSET }
+}
+
+/// How far the row goes below zero, and above it.
+#[inline(always)]
+fn reach<I: Isa>(isa: I, row: &[Vector]) -> (f32, f32) {
     let zero = isa.splat(0.0);
     let (mut least, mut most) = (zero, zero);
     for [first, second] in row.as_chunks().0 {
@@ -51,9 +78,5 @@ fn range_of<I: Isa>(isa: I, row: &[Vector]) -> InputScale {
         least = least.min(first.min(second));
         most = most.max(first.max(second));
     }
-    let (below, above) = ((zero - least).greatest(), most.greatest());
-    // 253 steps, not 254: rounding the zero point may shift the row by half a step.
-    let scale = (below + above).max(1e-20) / 253.0;
-    let steps_below = (below / scale + 0.75) as i32;
-    InputScale { scale, zero: steps_below.min(254) - 127 + I::INPUT_OFFSET }
+    ((zero - least).greatest(), most.greatest())
 }

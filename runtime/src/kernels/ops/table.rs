@@ -1,7 +1,8 @@
 //! Rows of a table: embeddings on the way in, precise logits on the way out.
 
-use crate::format::{F16Run, Int4Run, Int8Run, Vector, unpack_nibble};
+use crate::format::{F16Run, Int4Run, Int8Run, Vector};
 use crate::kernels::isa::{Floats, Isa, array_of};
+use crate::kernels::loops::{Loops, RowProduct};
 use crate::kernels::{Kernels, dispatch};
 use crate::model::parts::{Runs, Table};
 
@@ -76,14 +77,17 @@ impl Rescoring<'_> {
 
     /// The state times the stored row of each token.
     #[inline(always)]
-    fn products<I: Isa, const N: usize>(
+    fn products<I: Isa, R: Run, const N: usize>(
         &self,
         isa: I,
-        runs: &[impl Run],
+        runs: &[R],
         tokens: [usize; N],
     ) -> [f32; N] {
         let state = self.state.as_chunks::<2>().0;
         let rows: [_; N] = array_of(|i| &runs[tokens[i] * state.len()..][..state.len()]);
+        if let Some(product) = I::LOOPS.and_then(R::whole_product) {
+            return array_of(|i| product(rows[i], self.state));
+        }
         let mut sums = [isa.splat(0.0); N];
         for (at, [x, y]) in state.iter().enumerate() {
             for (sum, row) in sums.iter_mut().zip(rows) {
@@ -99,14 +103,22 @@ impl Rescoring<'_> {
 }
 
 /// A run of stored weights that reads as two vectors.
-trait Run {
+trait Run: Sized {
     fn load<I: Isa>(&self, isa: I) -> [I::Floats; 2];
+
+    fn whole_product(_: Loops) -> Option<RowProduct<Self>> {
+        None
+    }
 }
 
 impl Run for Int8Run {
     #[inline(always)]
     fn load<I: Isa>(&self, isa: I) -> [I::Floats; 2] {
         [isa.load_i8(&self[0]), isa.load_i8(&self[1])]
+    }
+
+    fn whole_product(loops: Loops) -> Option<RowProduct<Self>> {
+        Some(loops.int8_product)
     }
 }
 
@@ -120,11 +132,10 @@ impl Run for F16Run {
 impl Run for Int4Run {
     #[inline(always)]
     fn load<I: Isa>(&self, isa: I) -> [I::Floats; 2] {
-        let mut unpacked = Int8Run::default();
-        for (lane, pair) in self.nibbles.into_iter().enumerate() {
-            unpacked[0][lane] = unpack_nibble(pair, self.step, self.base);
-            unpacked[1][lane] = unpack_nibble(pair >> 4, self.step, self.base);
-        }
-        unpacked.load(isa)
+        self.unpack().load(isa)
+    }
+
+    fn whole_product(loops: Loops) -> Option<RowProduct<Self>> {
+        Some(loops.int4_product)
     }
 }
