@@ -8,6 +8,7 @@ use pocketmt::format::{BANNED, CacheKind, MAX_TOKENS, WeightKind};
 use crate::check::{Agreement, Reference};
 use crate::checkpoint::Checkpoint;
 use crate::network::{Positions, Stack};
+use crate::neurons::Firings;
 use crate::pack::{Limits, ModelBytes, pack, pad_heads};
 use crate::precision::Precision;
 use crate::probe::{self, Probe};
@@ -69,24 +70,16 @@ pub fn convert(
     for &token in &checkpoint.generation.banned_tokens {
         checkpoint.network.output_bias[token as usize] = BANNED;
     }
-    let (checkpoint, weights) = (&checkpoint, settings.weights);
-    let limits = limits(checkpoint, settings)?;
-    let usual_cache = if weights == WeightKind::F16 { CacheKind::F16 } else { CacheKind::Int8 };
-    let mut precision = Precision::new(weights, settings.cache.unwrap_or(usual_cache));
+    let limits = limits(&checkpoint, settings)?;
 
     stage("translating test sentences");
-    let (checked, sample) = probes(checkpoint, limits, settings)?;
+    let (checked, sample) = probes(&checkpoint, limits, settings)?;
 
     stage("quantizing");
-    // Random words say less than real text about a layer's inputs, so they are trusted less.
-    let damping = if settings.calibration.is_some() { 0.03 } else { 0.1 };
-    let states = probe::float_states(checkpoint, &sample, &mut |matrix, inputs| {
-        precision.calibrate(matrix, inputs, damping);
-    });
-    precision.calibrate(&checkpoint.network.output, states.view(), 10.0 * damping);
-    let mut screen = Screen::fit(&checkpoint.network, states.view());
+    let (mut precision, mut screen) = fit(&mut checkpoint, &sample, settings);
 
     stage("checking against the float weights");
+    let (checkpoint, weights) = (&checkpoint, settings.weights);
     let reference = Reference::new(checkpoint, &checked);
     let mut raising = 0;
     let (mut file, choices) = loop {
@@ -132,6 +125,28 @@ pub fn convert(
     }
     let agreement = reference.agreement(&choices);
     Ok(Conversion { file, agreement, screen_recall, raised: precision.raised })
+}
+
+/// All that depends on what the network's inputs and states look like.
+fn fit(
+    checkpoint: &mut Checkpoint,
+    sample: &[Probe],
+    settings: &Settings,
+) -> (Precision, Option<Screen>) {
+    let weights = settings.weights;
+    let usual_cache = if weights == WeightKind::F16 { CacheKind::F16 } else { CacheKind::Int8 };
+    let mut precision = Precision::new(weights, settings.cache.unwrap_or(usual_cache));
+    let mut firings = Firings::default();
+    // Random words say less than real text about a layer's inputs, so they are trusted less.
+    let damping = if settings.calibration.is_some() { 0.03 } else { 0.1 };
+    let states = probe::float_states(checkpoint, sample, &mut |matrix, inputs| match weights {
+        WeightKind::Int4 => precision.calibrate(matrix, inputs, damping),
+        WeightKind::Int8 => firings.observe(matrix, inputs),
+        WeightKind::F16 => {}
+    });
+    firings.sort(&mut checkpoint.network);
+    precision.calibrate(&checkpoint.network.output, states.view(), 10.0 * damping);
+    (precision, Screen::fit(&checkpoint.network, states.view()))
 }
 
 /// Translated sentences: some to check on, and others to fit to.

@@ -30,6 +30,7 @@ pub mod fetch;
 pub mod float_pass;
 mod lexicon;
 pub mod network;
+mod neurons;
 mod pack;
 mod precision;
 mod probe;

@@ -55,7 +55,7 @@ impl<'a> Engine<'a> {
     /// The batch that is fastest in bulk: big enough to spread the cost of reading the decoder's
     /// weights, small enough for its memories to stay in the processor's cache.
     pub fn best_batch(model: &Model, options: &Options) -> usize {
-        const HYPOTHESES: usize = 48;
+        const HYPOTHESES: usize = 60;
         let beam = options.beam.unwrap_or(model.header().generation.beam as usize);
         HYPOTHESES.div_ceil(beam.max(1))
     }

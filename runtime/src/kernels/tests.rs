@@ -102,9 +102,9 @@ fn weight(groups: Groups, inputs: usize, row: usize, column: usize) -> f64 {
 
 #[test]
 fn linear_layers_on_awkward_sizes_and_extreme_values() {
-    for rows in (1..=14).chain([17, 25, 31]) {
+    for (rows, shape) in (1..=14).chain([17, 25, 31]).flat_map(|rows| [(rows, rows), (rows, 2)]) {
         let mut random = Random::new(rows);
-        let (inputs, panels) = ([32, 96, 64, 544][rows % 4], [1, 3, 4, 5, 9][rows % 5]);
+        let (inputs, panels) = ([32, 96, 768, 544][shape % 4], [1, 3, 4, 5, 9][rows % 5]);
         let count = panels * inputs / GROUP;
         let (int8, int4) = (random.fill(count, Random::int8), random.int4_groups(count));
         let halves = random.fill(count, Random::f16);
@@ -113,6 +113,10 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
             let shapes: [fn(f32) -> f32; 6] =
                 [f32::signum, |x| x, |x| x.max(0.0), |x| 1e6 * x - 1e6, |_| 0.0, |x| 1e-9 * x];
             values.iter_mut().for_each(|value| *value = shapes[row % 6](*value));
+        }
+        if inputs == 768 || rows % 8 == 7 {
+            x = random.floats(x.len(), 1.0);
+            x.as_flattened_mut().iter_mut().for_each(|x| *x = (*x - 0.92).max(0.0));
         }
         let before = random.floats(rows * panels, 1.0);
 
@@ -302,7 +306,7 @@ fn attention_follows_its_equation_whatever_the_cache_held() {
                 let bias = Some(RelativeBias { column: visible - run * together, ..bias });
                 kernels.attend(
                     &shape,
-                    Queries { rows, cache: &cache, visible, bias, next_cache: 1000 },
+                    Queries { rows, cache: &cache, visible, bias, upcoming: &pairs },
                     &mut scratch,
                 );
             }

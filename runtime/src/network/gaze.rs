@@ -63,7 +63,7 @@ impl Workspace<'_> {
                 sums.fill([0.0; LANES]);
             }
             let cache = &self.memory.vectors[start + offset..];
-            let query = Queries { rows: query, cache, visible, bias: None, next_cache: 0 };
+            let query = Queries { rows: query, cache, visible, bias: None, upcoming: &[] };
             self.plan.kernels.add_attention(&self.memory.shape, &query, *heads, sums, self.scores);
         }
     }

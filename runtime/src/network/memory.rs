@@ -66,6 +66,11 @@ impl<'a> Memory<'a> {
         View { start: self.own_start + hypothesis * self.own_len, visible: tokens }
     }
 
+    /// What `view` sees of the cache at `offset` in its memory.
+    pub fn cache(&self, view: View, offset: usize) -> &[Vector] {
+        &self.vectors[view.start + offset..][..self.shape.len(view.visible)]
+    }
+
     /// Gives hypothesis `to` the past of `from`, which has seen so many `tokens`.
     pub fn fork(&mut self, from: usize, to: usize, tokens: usize) {
         let (from, to) = (self.own(from, tokens).start, self.own(to, tokens).start);

@@ -18,7 +18,7 @@ const LIST_LEN: usize = 32;
 /// Tokens that one vector has a bit for.
 const MARKS: usize = 8 * size_of::<Vector>();
 /// The most states that share one pass over the screen.
-const TOGETHER: usize = 24;
+const TOGETHER: usize = 40;
 
 /// How the output layer uses the hidden buffer: the two lists, each state's marks, then scratch.
 #[derive(Clone, Copy)]

@@ -125,13 +125,13 @@ impl<'a> Workspace<'a> {
         let (kernels, len) = (self.kernels(), attention.query.output_len());
         let mut done = 0;
         for sequence in rows.chunk_by(|a, b| view(a) == view(b)) {
-            let View { start, visible } = view(&sequence[0]);
-            let next = rows.get(done + sequence.len()).map_or(start, |row| view(row).start);
+            let seen = view(&sequence[0]);
+            let next = rows.get(done + sequence.len()).map(view);
             let queries = Queries {
-                next_cache: next.wrapping_sub(start).cast_signed(),
+                upcoming: next.map(|next| self.memory.cache(next, offset)).unwrap_or_default(),
                 rows: &mut self.hidden[done * len..][..sequence.len() * len],
-                cache: &self.memory.vectors[start + offset..],
-                visible,
+                cache: self.memory.cache(seen, offset),
+                visible: seen.visible,
                 bias: stack.and_then(|stack| relative_bias(stack, &sequence[0])),
             };
             kernels.attend(&self.memory.shape, queries, self.scores);

@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         let mut requests = requests.fuse();
         loop {
             // Waiting for a few free slots lets the encoder take several segments in one pass.
-            if self.free_slots() >= self.plan.batch.div_ceil(4) {
+            if self.free_slots() >= self.plan.batch.div_ceil(8) {
                 let admitted = self.refill(&mut requests);
                 self.network.encode();
                 admitted?;

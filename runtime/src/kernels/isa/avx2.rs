@@ -145,7 +145,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
     type Weights = [__m256i; 2];
     type Sums = [__m256i; 2];
 
-    const INPUT_OFFSET: i32 = if VNNI { 128 } else { 0 };
+    const INPUT_OFFSET: i32 = if VNNI { 127 } else { 0 };
 
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
@@ -177,7 +177,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
 
     #[inline(always)]
     fn prefetch(self, address: *const u8) {
-        avx2!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
+        avx2!(_mm_prefetch::<_MM_HINT_T0>(address.cast()));
     }
 
     #[inline(always)]
@@ -259,6 +259,13 @@ impl<const VNNI: bool> BroadcastDot for Avx2<VNNI> {
             let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights[i]), signed);
             _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
         })
+    }
+
+    #[inline(always)]
+    fn nonzero(self, words: [u32; LANES]) -> u16 {
+        let zeros = both!(|i| _mm256_cmpeq_epi32(registers(words)[i], _mm256_setzero_si256()));
+        let [low, high] = both!(|i| _mm256_movemask_ps(cast(zeros[i])));
+        !(low | high << 8) as u16
     }
 
     #[inline(always)]

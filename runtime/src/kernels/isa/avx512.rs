@@ -7,7 +7,7 @@ use half::f16;
 
 use super::avx2::{BASE_TO_EACH_BYTE, STEP_TO_EACH_WORD, fold_eight, keep_loads_back};
 use super::{BroadcastDot, Floats, IntegerGroup, Isa, Product, Tile, arithmetic};
-use crate::format::{Int4Group, LANES, Quad, Vector};
+use crate::format::{Int4Group, LANES, Quad, Vector, WeightKind};
 
 cpufeatures::new!(chip, "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni", "popcnt");
 
@@ -94,7 +94,7 @@ impl Isa for Avx512 {
     type Weights = __m512i;
     type Sums = __m512i;
 
-    const INPUT_OFFSET: i32 = 128;
+    const INPUT_OFFSET: i32 = 127;
 
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
@@ -111,7 +111,7 @@ impl Isa for Avx512 {
     fn tile<T: Product>(self, product: T) {
         if product.rows() == 1 {
             product.compute::<Self, 1, 4>(self);
-        } else if const { T::PACKED } {
+        } else if const { matches!(T::WEIGHTS, WeightKind::Int4) } {
             product.compute::<Self, 8, 2>(self);
         } else {
             product.compute::<Self, 6, 4>(self);
@@ -189,6 +189,11 @@ impl BroadcastDot for Avx512 {
     #[inline(always)]
     fn accumulate(self, sums: __m512i, weights: __m512i, inputs: [i8; 4]) -> __m512i {
         avx512!(_mm512_dpbusd_epi32(sums, _mm512_set1_epi32(cast(inputs)), weights))
+    }
+
+    #[inline(always)]
+    fn nonzero(self, words: [u32; LANES]) -> u16 {
+        avx512!(_mm512_test_epi32_mask(cast(words), cast(words)))
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 pub mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub mod avx512;
+mod broadcast;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 pub mod neon;
 pub mod portable;
@@ -26,10 +27,11 @@ cfg_select! {
 
 use core::ops::{Add, Div, Mul, Sub};
 
+use broadcast::BroadcastDot;
 use half::f16;
 
 use super::loops::Loops;
-use crate::format::{GROUP, Int4Group, Int8Group, LANES, Quad, Vector};
+use crate::format::{GROUP, Int4Group, Int8Group, LANES, Quad, Vector, WeightKind};
 
 /// Sixteen floats. Each operation rounds once, as IEEE 754 says: nothing is fused or estimated.
 pub trait Floats:
@@ -62,7 +64,7 @@ pub trait Isa: Copy {
     /// Sixteen 32-bit integers.
     type Sums: Copy;
 
-    /// Added to every quantized input: 128 where the dot product takes it unsigned.
+    /// Added to every quantized input: 127 where the dot product takes it unsigned.
     const INPUT_OFFSET: i32 = 0;
     /// Loops of its own, which take the place of those that are written over its lanes.
     const LOOPS: Option<Loops> = None;
@@ -97,12 +99,9 @@ pub trait Isa: Copy {
 }
 
 /// A matrix product that can be cut into tiles of any shape, with the same result.
+#[allow(dead_code, reason = "each chip asks only what its own tiles depend on")]
 pub trait Product {
-    /// Whether the tiles multiply floats, not integers.
-    #[cfg_attr(not(target_feature = "neon"), expect(dead_code, reason = "only ARM tiles differ"))]
-    const FLOAT: bool;
-    /// Whether their weights are unpacked from int4, which takes registers too.
-    const PACKED: bool;
+    const WEIGHTS: WeightKind;
     /// Rows of input.
     fn rows(&self) -> usize;
     /// Works through tiles of at most `M` rows (an even number) by `P` panels.
@@ -127,11 +126,15 @@ pub struct Tile<'a, G, const M: usize, const P: usize> {
     pub panels: [&'a [G]; P],
     /// Weights that a later tile will need, to be prefetched a few lines per group.
     pub upcoming: *const u8,
+    /// How many of its cache lines fall to each group of each panel.
+    pub lines: usize,
+    /// Whether most stored inputs are likely to be zero, so that it pays to look for the others.
+    pub sparse: bool,
 }
 
 /// A group of weights that reads as int8.
 pub trait IntegerGroup: Sized {
-    const PACKED: bool = false;
+    const KIND: WeightKind;
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights;
     /// Names the type of `panels`, for an instruction set with a loop of its own for each.
     #[cfg_attr(not(target_feature = "neon"), expect(dead_code, reason = "only ARM has such loops"))]
@@ -144,6 +147,8 @@ pub enum Panels<'a, const P: usize> {
 }
 
 impl IntegerGroup for Int8Group {
+    const KIND: WeightKind = WeightKind::Int8;
+
     #[inline(always)]
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
         isa.load_quad(&self.0[index])
@@ -156,7 +161,7 @@ impl IntegerGroup for Int8Group {
 }
 
 impl IntegerGroup for Int4Group {
-    const PACKED: bool = true;
+    const KIND: WeightKind = WeightKind::Int4;
 
     #[inline(always)]
     fn quad<I: Isa>(&self, isa: I, index: usize) -> I::Weights {
@@ -177,53 +182,6 @@ pub fn array_of<T: Copy, const N: usize>(item: impl Fn(usize) -> T) -> [T; N] {
         *place = item(index);
     }
     items
-}
-
-/// Cache lines of [`Tile::upcoming`] that one tile prefetches for each group of each panel.
-pub const PREFETCHED_LINES: usize = 2;
-
-/// An instruction set whose dot product takes the same four inputs in every lane.
-pub trait BroadcastDot: Isa {
-    fn zero(self) -> Self::Sums;
-    fn accumulate(self, sums: Self::Sums, weights: Self::Weights, inputs: [i8; 4]) -> Self::Sums;
-
-    /// Called between quads.
-    #[inline(always)]
-    fn end_of_quad(self) {}
-
-    /// [`Isa::dot`], a quad at a time.
-    #[inline(always)]
-    fn broadcast_dot<G: IntegerGroup, const M: usize, const P: usize>(
-        self,
-        tile: Tile<G, M, P>,
-    ) -> [[Self::Sums; P]; M] {
-        let mut sums = [[self.zero(); P]; M];
-        let mut upcoming = tile.upcoming;
-        // A lone row has no other tiles to share the prefetching with.
-        let lines = if M == 1 { (P * size_of::<G>()).div_ceil(64) } else { P * PREFETCHED_LINES };
-        for group in 0..tile.groups {
-            for _ in 0..lines {
-                self.prefetch(upcoming);
-                upcoming = upcoming.wrapping_add(64);
-            }
-            for octet in 0..GROUP / 8 {
-                for half in 0..2 {
-                    let weights: [_; P] = array_of(
-                        #[inline(always)]
-                        |p| tile.panels[p][group].quad(self, 2 * octet + half),
-                    );
-                    for (m, sums) in sums.iter_mut().enumerate() {
-                        let inputs = tile.inputs[m][group][octet][m % 2].as_chunks().0[half];
-                        for (sums, weights) in sums.iter_mut().zip(weights) {
-                            *sums = self.accumulate(*sums, weights, inputs);
-                        }
-                    }
-                    self.end_of_quad();
-                }
-            }
-        }
-        sums
-    }
 }
 
 /// Implements `+ − × ÷` for a type of [`Floats`] through its `zip_with!`-like macro.

@@ -1,6 +1,7 @@
 //! Attention over a cache of keys and values.
 
 use core::marker::PhantomData;
+use core::slice::Chunks;
 
 use half::f16;
 
@@ -18,8 +19,8 @@ pub struct Queries<'a> {
     /// How many positions of the cache they see.
     pub visible: usize,
     pub bias: Option<RelativeBias<'a>>,
-    /// How many vectors on from `cache` the next one to be read lies, or 0. It is prefetched.
-    pub next_cache: isize,
+    /// The cache that will be read next, if it is worth prefetching.
+    pub upcoming: &'a [Vector],
 }
 
 impl Queries<'_> {
@@ -92,7 +93,7 @@ fn add_attention<I: Isa, E: Element>(
     sums: &mut [Vector],
     scratch: &mut [Vector],
 ) {
-    let pass = Pass::<I, E>::new(isa, shape, query);
+    let mut pass = Pass::<I, E>::new(isa, shape, query);
     for head in pass.scores::<1>(query.rows, scratch).chunks_mut(pass.blocks).take(heads) {
         let [share] = exponentiate(isa, head);
         for (sum, [power]) in sums.iter_mut().zip(&*head) {
@@ -109,16 +110,18 @@ struct Pass<'a, I, E> {
     visible: usize,
     blocks: usize,
     bias: Option<RelativeBias<'a>>,
-    next_cache: isize,
+    upcoming: Chunks<'a, Vector>,
     element: PhantomData<E>,
 }
 
 impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
     #[inline(always)]
     fn new<'q: 'a>(isa: I, shape: &'a CacheShape, queries: &Queries<'q>) -> Self {
-        let Queries { cache, visible, bias, next_cache, .. } = *queries;
+        let Queries { cache, visible, bias, upcoming, .. } = *queries;
         let blocks = visible.div_ceil(LANES);
-        Self { isa, shape, cache, visible, blocks, bias, next_cache, element: PhantomData }
+        let squares = 2 * blocks * shape.heads * shape.head_len;
+        let upcoming = upcoming.chunks(upcoming.len().div_ceil(squares).max(1));
+        Self { isa, shape, cache, visible, blocks, bias, upcoming, element: PhantomData }
     }
 
     /// Each stage takes every head, so that one head's long chains of sums overlap the next one's.
@@ -127,14 +130,13 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
         let weights = self.scores::<Q>(rows, scratch);
         self.softmax(weights);
         self.blend(weights, rows);
-        self.next_cache = 0;
         self.bias = self.bias.map(|bias| RelativeBias { column: bias.column - Q, ..bias });
     }
 
     /// `query · keys + bias`, by head and then by block.
     #[inline(always)]
     fn scores<'s, const Q: usize>(
-        &self,
+        &mut self,
         rows: &[Vector],
         scratch: &'s mut [Vector],
     ) -> &'s mut [[Vector; Q]] {
@@ -144,10 +146,9 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
             let queries: [_; Q] = array_of(|q| &rows[(q * heads + head) * head_len..][..head_len]);
             for block in 0..blocks {
                 let (scales, squares) = self.part(block, head);
-                self.prefetch(scales);
                 let mut sums = [isa.splat(0.0); Q];
                 for (i, keys) in squares[..head_len].iter().enumerate() {
-                    self.prefetch(keys);
+                    self.prefetch();
                     mix(isa, &mut sums, array_of(|q| &queries[q][i]), keys);
                 }
                 let hidden = ((block + 1) * LANES).saturating_sub(self.visible);
@@ -183,14 +184,14 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
 
     /// `rows = weights · values`
     #[inline(always)]
-    fn blend<const Q: usize>(&self, weights: &[[Vector; Q]], rows: &mut [Vector]) {
+    fn blend<const Q: usize>(&mut self, weights: &[[Vector; Q]], rows: &mut [Vector]) {
         let (isa, CacheShape { heads, head_len, .. }) = (self.isa, *self.shape);
         for (head, weights) in weights.chunks_exact(self.blocks).enumerate() {
             for i in 0..head_len {
                 let mut sums = [isa.splat(0.0); Q];
                 for (block, weights) in weights.iter().enumerate() {
                     let values = &self.part(block, head).1[head_len + i];
-                    self.prefetch(values);
+                    self.prefetch();
                     mix(isa, &mut sums, weights.each_ref(), values);
                 }
                 for (q, sum) in sums.into_iter().enumerate() {
@@ -206,15 +207,11 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
         (&scales.as_chunks().0[0], bytemuck::cast_slice(squares))
     }
 
-    /// Prefetches the same piece of the next cache. A batch's caches outgrow the processor's, and
-    /// are read in too many pieces for it to foresee.
+    /// Prefetches one square's share of the next cache: a batch's caches outgrow the processor's.
     #[inline(always)]
-    fn prefetch<T>(&self, piece: &T) {
-        if self.next_cache != 0 {
-            let twin = core::ptr::from_ref(piece).cast::<Vector>().wrapping_offset(self.next_cache);
-            for line in 0..size_of::<T>() / size_of::<Vector>() {
-                self.isa.prefetch(twin.wrapping_add(line).cast());
-            }
+    fn prefetch(&mut self) {
+        for vector in self.upcoming.next().unwrap_or_default() {
+            self.isa.prefetch(vector.as_ptr().cast());
         }
     }
 }

@@ -4,10 +4,8 @@ use bytemuck::cast_slice_mut;
 
 use super::any_layout;
 use super::quantize::{InputScale, Quantized, quantize};
-use crate::format::{F16Group, GROUP, Layout, PanelFactors, Vector};
-use crate::kernels::isa::{
-    Baseline, Floats, IntegerGroup, Isa, PREFETCHED_LINES, Product, Tile, array_of,
-};
+use crate::format::{F16Group, GROUP, Layout, PanelFactors, Vector, WeightKind};
+use crate::kernels::isa::{Baseline, Floats, IntegerGroup, Isa, Product, Tile, array_of};
 use crate::kernels::{Kernels, dispatch};
 use crate::model::parts::{Groups, Linear};
 
@@ -115,8 +113,12 @@ impl Kernels {
         }
         let groups = layer.inputs / GROUP;
         match layer.groups {
-            Groups::Int8(weights) => self.multiply(Integers { weights, quantized, groups }, output),
-            Groups::Int4(weights) => self.multiply(Integers { weights, quantized, groups }, output),
+            Groups::Int8(weights) => {
+                self.multiply(Integers::new(weights, quantized, groups), output)
+            }
+            Groups::Int4(weights) => {
+                self.multiply(Integers::new(weights, quantized, groups), output)
+            }
             Groups::F16(_) => unreachable!("f16 weights take floats"),
         }
     }
@@ -128,8 +130,7 @@ impl Kernels {
 
 /// An input and the weights to multiply it with.
 trait Operands {
-    const FLOAT: bool;
-    const PACKED: bool;
+    const WEIGHTS: WeightKind;
 
     /// Multiplies `M` rows from `row` with `P` panels from `panel`.
     fn tile<I: Isa, const M: usize, const P: usize>(
@@ -145,11 +146,17 @@ struct Integers<'a, 'b, G> {
     weights: &'a [G],
     quantized: &'a Quantized<'b>,
     groups: usize,
+    sparse: bool,
+}
+
+impl<'a, 'b, G> Integers<'a, 'b, G> {
+    fn new(weights: &'a [G], quantized: &'a Quantized<'b>, groups: usize) -> Self {
+        Self { weights, quantized, groups, sparse: quantized.is_sparse(groups) }
+    }
 }
 
 impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
-    const FLOAT: bool = false;
-    const PACKED: bool = G::PACKED;
+    const WEIGHTS: WeightKind = G::KIND;
 
     #[inline(always)]
     fn tile<I: Isa, const M: usize, const P: usize>(
@@ -159,15 +166,18 @@ impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
         panel: usize,
         output: &mut Output,
     ) {
-        let Self { weights, quantized, groups } = *self;
+        let Self { weights, quantized, groups, sparse } = *self;
         // Each tile of these panels prefetches its share of the next ones.
         let next_panels = weights.as_ptr().wrapping_add((panel + P) * groups).cast::<u8>();
-        let share = 64 * PREFETCHED_LINES * P * groups;
+        // An int8 group has eight lines, which this divides among the tiles without a division.
+        let lines = [8, 8, 4, 3, 2, 2, 2, 2, 1][(output.rows / M).min(8)];
         let sums = isa.dot::<G, M, P>(Tile {
+            sparse,
             groups,
             inputs: array_of(|m| &quantized.groups[(row / 2 + m / 2) * groups..][..groups]),
             panels: array_of(|p| &weights[(panel + p) * groups..][..groups]),
-            upcoming: next_panels.wrapping_add(share * (row / M).min(3)),
+            upcoming: next_panels.wrapping_add(64 * lines * P * groups * (row / M).min(7)),
+            lines,
         });
         let factors = &output.factors[panel..][..P];
         let scales = &quantized.scales[row..][..M];
@@ -191,8 +201,7 @@ struct Halves<'a> {
 }
 
 impl Operands for Halves<'_> {
-    const FLOAT: bool = true;
-    const PACKED: bool = false;
+    const WEIGHTS: WeightKind = WeightKind::F16;
 
     #[inline(always)]
     fn tile<I: Isa, const M: usize, const P: usize>(
@@ -288,8 +297,7 @@ struct Tiled<'a, O> {
 }
 
 impl<O: Operands> Product for Tiled<'_, O> {
-    const FLOAT: bool = O::FLOAT;
-    const PACKED: bool = O::PACKED;
+    const WEIGHTS: WeightKind = O::WEIGHTS;
 
     fn rows(&self) -> usize {
         self.output.rows

@@ -27,6 +27,12 @@ impl Quantized<'_> {
         let groups = rows.div_ceil(2).saturating_mul(inputs / GROUP);
         groups.saturating_mul(2).saturating_add(groups.div_ceil(8))
     }
+
+    /// Whether the first row, of so many `groups`, is nine parts zeros, as after T5's ReLU.
+    pub(super) fn is_sparse(&self, groups: usize) -> bool {
+        let first_octets = self.groups[..groups].iter().flat_map(|group| group[0][0]);
+        self.scales[0].zero == 0 && 10 * first_octets.filter(|&x| x != 0).count() <= 8 * groups
+    }
 }
 
 /// Quantizes rows of `len` vectors.
@@ -39,7 +45,7 @@ pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantize
     }
     for (index, row) in rows.chunks_exact(len).enumerate() {
         let InputScale { scale, zero } = into.scales[index];
-        let (inverse, shift) = (1.0 / scale, ROUNDER + zero as f32);
+        let (inverse, shift) = (1.0 / scale, ROUNDER + (zero - I::INPUT_OFFSET) as f32);
         let pair = &mut into.groups[index / 2 * groups..][..groups];
         if let Some(loops) = I::LOOPS {
             (loops.round)(row, [inverse, shift], pair, index % 2);
@@ -48,7 +54,12 @@ pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantize
         let (inverse, shift) = (isa.splat(inverse), isa.splat(shift));
         for (group, vectors) in pair.iter_mut().zip(row.as_chunks::<2>().0) {
             for (octets, vector) in group.as_chunks_mut::<2>().0.iter_mut().zip(vectors) {
-                let bytes = (isa.load(vector) * inverse + shift).low_bytes();
+                // The offset comes after the rounding, or it would turn ties the other way.
+                let mut rounded = isa.load(vector) * inverse + shift;
+                if const { I::INPUT_OFFSET != 0 } {
+                    rounded = rounded + isa.splat(I::INPUT_OFFSET as f32);
+                }
+                let bytes = rounded.low_bytes();
                 [octets[0][index % 2], octets[1][index % 2]] = bytemuck::cast(bytes);
             }
         }

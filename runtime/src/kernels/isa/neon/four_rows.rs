@@ -15,8 +15,9 @@ use core::arch::asm;
 
 use bytemuck::{Zeroable, cast};
 
+use super::PREFETCHED_LINES;
 use crate::format::Int8Group;
-use crate::kernels::isa::{InputGroup, PREFETCHED_LINES};
+use crate::kernels::isa::InputGroup;
 
 /// Adds the last pair of rows' products to that pair's `$sums`, and multiplies the next pair.
 macro_rules! multiply_pair {

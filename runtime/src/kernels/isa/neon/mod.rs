@@ -53,7 +53,10 @@ use half::f16;
 use self::floats::Registers;
 pub use self::{sdot::Sdot, smmla::Smmla, smull::Smull};
 use super::{IntegerGroup, Isa, Product, Tile};
-use crate::format::{Int4Group, LANES, Quad, Vector};
+use crate::format::{Int4Group, LANES, Quad, Vector, WeightKind};
+
+/// Lines of a tile's upcoming weights to prefetch for each group. The loops need a constant.
+const PREFETCHED_LINES: usize = 2;
 
 /// A way to multiply bytes. Having a value proves that the chip supports it.
 ///
@@ -121,16 +124,12 @@ impl<T: Multiplier> Isa for Neon<T> {
     /// Float products are the same on every core. Their sums take 16 of the 32 registers, which
     /// leaves room for products in flight, since nothing is fused.
     #[inline(always)]
-    fn tile<T: Product>(self, product: T) {
-        #[inline(always)]
-        fn by_type<P: Product>(multiplier: impl Multiplier, product: P) {
-            if const { P::FLOAT } {
-                product.compute::<_, 4, 1>(Neon(Smull));
-            } else {
-                multiplier.tile(product);
-            }
+    fn tile<J: Product>(self, product: J) {
+        if const { matches!(J::WEIGHTS, WeightKind::F16) } {
+            product.compute::<_, 4, 1>(Neon(Smull));
+        } else {
+            self.0.tile(product);
         }
-        by_type(self.0, product);
     }
 
     #[inline(always)]
@@ -183,10 +182,11 @@ impl<T: Multiplier> Isa for Neon<T> {
         self,
         tile: Tile<G, M, P>,
     ) -> [[Self::Sums; P]; M] {
-        let Tile { groups, inputs, panels, upcoming } = tile;
+        let Tile { groups, inputs, panels, upcoming, lines, sparse } = tile;
         let mut sums = [[Zeroable::zeroed(); P]; M];
         for (p, panel) in panels.into_iter().enumerate() {
-            let rows = self.0.dot(Tile { groups, inputs, panels: [panel], upcoming });
+            let rows =
+                self.0.dot(Tile { groups, inputs, panels: [panel], upcoming, lines, sparse });
             for m in 0..M {
                 sums[m][p] = rows[m];
             }

@@ -11,9 +11,10 @@ use core::arch::aarch64::*;
 
 use bytemuck::{Zeroable, cast};
 
+use super::PREFETCHED_LINES;
 use super::{Neon, Smull, TileSums, nibbles, widen};
 use crate::format::Int4Group;
-use crate::kernels::isa::{InputGroup, IntegerGroup, Isa, PREFETCHED_LINES, Tile};
+use crate::kernels::isa::{InputGroup, IntegerGroup, Isa, Tile};
 
 /// Runs `$code` for the first row of each pair. If the compiler were left to unroll this, it might
 /// do so too late to keep the sums in registers.
