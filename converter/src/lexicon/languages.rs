@@ -31,7 +31,7 @@ pub fn word_lists(languages: &[&Language]) -> String {
 const UNITS: &str = "g kg mg mcg ng µg μg t lb lbs oz l L ml mL cl dl dL µl μl µL μL cc m km cm mm nm µm μm \
     ft yd mi mph kph kmh rpm ms ns µs μs h Hz kHz MHz GHz W kW MW GW mW Wh kWh MWh V kV mV mA mAh Ah Ω kΩ MΩ \
     J kJ kcal Nm Pa hPa kPa MPa psi mmHg dB mol mmol µmol μmol IU ppm kB KB MB GB TB KiB MiB GiB kbps Mbps Gbps \
-    px dpi fps pm PM AM USD EUR GBP CHF JPY CNY INR BRL CAD AUD";
+    px dpi fps USD EUR GBP CHF JPY CNY INR BRL CAD AUD";
 
 /// For a language that is not listed, or not known. English is the likeliest.
 static OTHER: Language = Language { codes: [""; 2], letters: None, ..ENGLISH };

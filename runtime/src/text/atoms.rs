@@ -5,6 +5,7 @@
 use core::ops::Range;
 
 use super::lexicon::Lexicon;
+use super::words::Place;
 use super::{glossary, numbers, patterns, words};
 use crate::format::{Role, WordList};
 
@@ -106,7 +107,7 @@ impl<'t> Iterator for Atoms<'t> {
             self.at += len;
             self.bit = self.bit.rotate_left(kind.is_checked().into());
             self.expects_name = match kind {
-                Kind::Word => len <= 6 && atom.first().is_uppercase() && self.is_title(atom.text),
+                Kind::Word => atom.first().is_uppercase() && self.is_title(atom.text, &rest[len..]),
                 Kind::Literal | Kind::Opaque => {
                     atom.first().is_uppercase() && !atom.text.is_ascii()
                 }
@@ -124,12 +125,17 @@ impl<'t> Iterator for Atoms<'t> {
 }
 
 impl Atoms<'_> {
-    fn is_title(&self, word: &str) -> bool {
-        self.lexicon.lists(WordList::Titles, word)
+    /// Without its period, a title is short: "Mr", but not "Gen".
+    fn is_title(&self, word: &str, rest: &str) -> bool {
+        (word.len() == 2 || word == "Mrs" || rest.starts_with('.'))
+            && self.lexicon.lists(WordList::Titles, word)
     }
 
     fn read(&self, before: char, text: &str) -> Found {
         let (lexicon, first) = (self.lexicon, first_char(text));
+        if first == ' ' && first_char(&text[1..]).is_ascii_graphic() {
+            return (Kind::Space, 1);
+        }
         if first.is_whitespace() {
             let space = &text[..run(text, char::is_whitespace)];
             let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
@@ -139,9 +145,16 @@ impl Atoms<'_> {
         if lexicon.is_invisible(first) {
             return (Kind::Invisible, run(text, |c| lexicon.is_invisible(c)));
         }
-        let found = patterns::find(before, text)
+        let place = match self.at {
+            0 | 1 => Place::Start,
+            _ if self.expects_name => Place::Name,
+            _ => Place::Other,
+        };
+        let found = words::plain(lexicon, text)
+            .filter(|_| !self.expects_name)
+            .or_else(|| patterns::find(before, text))
             .or_else(|| numbers::find(lexicon, before, text))
-            .or_else(|| words::find(lexicon, text, self.expects_name))
+            .or_else(|| words::find(lexicon, text, place))
             .unwrap_or_else(|| symbol(lexicon, before, text));
         // A term may be the "John" of "John's", but not the start of an address.
         let is_term = |len| len >= found.1 || found.0 == Kind::Word;
@@ -180,6 +193,12 @@ pub(super) fn run(text: &str, test: impl Fn(char) -> bool) -> usize {
         text.find(|c| !test(c)).unwrap_or(text.len())
     }
     run(text, &test)
+}
+
+/// Where `part` starts in `text`. Both are short as a rule, and the library's search is large.
+pub(super) fn occurrences(text: &str, part: &str) -> impl Iterator<Item = usize> {
+    let (text, part) = (text.as_bytes(), part.as_bytes());
+    (0..text.len()).filter(move |&at| text.get(at) == part.first() && text[at..].starts_with(part))
 }
 
 fn is_ascii_letter(c: char) -> bool {

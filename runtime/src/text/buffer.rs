@@ -1,6 +1,7 @@
 //! A string in borrowed bytes.
 
 use core::fmt::{self, Write};
+use core::ops::Range;
 
 pub(super) struct Buffer<'a> {
     bytes: &'a mut [u8],
@@ -19,6 +20,17 @@ impl<'a> Buffer<'a> {
     /// `len` must be one that the buffer has had.
     pub fn truncate(&mut self, len: usize) {
         self.len = len;
+    }
+
+    pub fn ends_with_space(&self) -> bool {
+        self.bytes[..self.len].last().is_none_or(|&byte| byte == b' ')
+    }
+
+    /// Puts `c` in place of `range`, which is at least as long.
+    pub fn replace(&mut self, range: Range<usize>, c: char) {
+        let end = range.start + c.encode_utf8(&mut self.bytes[range.clone()]).len();
+        self.bytes.copy_within(range.end..self.len, end);
+        self.len -= range.end - end;
     }
 
     pub fn as_str(&self) -> &str {

@@ -19,11 +19,33 @@ pub(super) enum Case {
 
 /// Writes the [visible](Lexicon::visible) characters of `text`.
 pub(super) fn write(lexicon: &Lexicon, text: &str, case: Case, out: &mut dyn Write) -> fmt::Result {
-    lexicon.visible(text).enumerate().try_for_each(|(index, c)| match (case, index) {
-        (Case::Upper, _) if c == 'ß' => out.write_str("SS"),
-        (Case::Upper, _) | (Case::Sentence | Case::Title, 0) => out.write_char(lexicon.upper(c)),
-        (Case::Lower | Case::Title, _) | (Case::Continued, 0) => out.write_char(lexicon.lower(c)),
-        _ => out.write_char(c),
+    lexicon.visible(text).enumerate().try_for_each(|(index, c)| put(lexicon, c, index, case, out))
+}
+
+/// As [`write`], for the model: with the apostrophe that it knows, and "sooooo" as "soo".
+pub(super) fn write_plain(
+    lexicon: &Lexicon,
+    word: &str,
+    case: Case,
+    out: &mut dyn Write,
+) -> fmt::Result {
+    let is_stretched = word.as_bytes().windows(4).any(|four| four == [four[0]; 4]);
+    let mut last_two = [' '; 2];
+    for (index, c) in lexicon.visible(word).enumerate() {
+        if !is_stretched || last_two != [c; 2] {
+            put(lexicon, if c == '’' { lexicon.partner(c) } else { c }, index, case, out)?;
+        }
+        last_two = [last_two[1], c];
+    }
+    Ok(())
+}
+
+fn put(lexicon: &Lexicon, c: char, index: usize, case: Case, out: &mut dyn Write) -> fmt::Result {
+    out.write_char(match (case, index) {
+        (Case::Upper, _) if c == 'ß' => return out.write_str("SS"),
+        (Case::Upper, _) | (Case::Sentence | Case::Title, 0) => lexicon.upper(c),
+        (Case::Lower | Case::Title, _) | (Case::Continued, 0) => lexicon.lower(c),
+        _ => c,
     })
 }
 

@@ -2,11 +2,10 @@
 
 use core::ops::Range;
 
-use super::atoms::{Atom, Kind, first_char, last_char};
-use super::draft::{Attempt, Draft};
+use super::atoms::{Atom, Kind, first_char, last_char, occurrences};
+use super::draft::{Attempt, Draft, StandIn};
 use super::lexicon::Lexicon;
 use super::numbers;
-use crate::format::WordList;
 
 /// What a translation does not have exactly as often as its source.
 pub(super) struct Loss {
@@ -33,24 +32,33 @@ pub(super) fn loss(
         loss.shown |= bit;
         loss.hidden |= bit == 0;
     };
-    let (mut seen, mut last_ornament) = (0u32, 0);
+    let (mut seen, mut last_ornament) = (0u32, None);
     let stand_ins = draft.stand_ins();
-    for (at, _) in reply.char_indices() {
-        let Some(index) = name_at(attempt, reply, at) else { continue };
-        let is_ornament =
-            stand_ins.get(index).is_some_and(|stand_in| stand_in.kind == Kind::Ornament);
-        let is_amiss = index >= stand_ins.len()
-            || seen >> index & 1 == 1
-            || is_ornament && index < last_ornament;
-        if let Some(culprit) = stand_ins.get(index).or(stand_ins.first()).filter(|_| is_amiss) {
-            note(culprit.range.clone(), 0);
+    for (at, _) in reply.char_indices().take_while(|_| !stand_ins.is_empty()) {
+        let Some(index) = draft.stand_in_at(reply, at) else { continue };
+        let StandIn { range, kind, name, .. } = &stand_ins[index];
+        // Tags keep their order, and a pair of them keeps words between.
+        let is_misplaced = *kind == Kind::Ornament
+            && last_ornament.is_some_and(|(last_index, last_end): (usize, usize)| {
+                let has_letters = |text: Option<&str>| {
+                    text.is_some_and(|text| text.contains(char::is_alphabetic))
+                };
+                index < last_index
+                    || has_letters(segment.get(stand_ins[last_index].range.end..range.start))
+                        && !has_letters(reply.get(last_end..at))
+            });
+        if seen >> index & 1 == 1 || is_misplaced {
+            note(range.clone(), 0);
         }
+
         seen |= 1 << index;
-        last_ornament = if is_ornament { index } else { last_ornament };
+        if *kind == Kind::Ornament {
+            last_ornament = Some((index, at + name.len()));
+        }
     }
-    // A name that the model has bent, or run into a word, is as bad as one that it has lost.
-    let stem = &attempt.names()[0][..2];
-    let is_bent = occurrences(reply, stem).count() > occurrences(draft.text(), stem).count();
+    // A name that the model has bent or made up is as bad as one that it has lost.
+    let names = |text| occurrences(text, attempt.stem()).count();
+    let is_bent = !stand_ins.is_empty() && names(reply) > names(draft.text());
     for (index, stand_in) in stand_ins.iter().enumerate() {
         if seen >> index & 1 == 0 || is_bent {
             note(stand_in.range.clone(), 0);
@@ -67,22 +75,6 @@ pub(super) fn loss(
     (!loss.first.is_empty()).then_some(loss)
 }
 
-/// The number of the stand-in whose name is the word at byte `at`.
-pub(super) fn name_at(attempt: &Attempt, reply: &str, at: usize) -> Option<usize> {
-    let (before, rest) = reply.split_at(at);
-    let len = attempt.names()[0].len();
-    let word = rest.get(..len)?;
-    let index = attempt.names().iter().position(|name| name.eq_ignore_ascii_case(word))?;
-    let is_glued = last_char(before).is_ascii_alphanumeric()
-        || first_char(&rest[len..]).is_ascii_alphanumeric();
-    (!is_glued).then_some(index)
-}
-
-/// Where `part` starts in `text`. Both are short, and the library's search is large.
-fn occurrences(text: &str, part: &str) -> impl Iterator<Item = usize> {
-    (0..text.len()).filter(move |&at| text.as_bytes()[at..].starts_with(part.as_bytes()))
-}
-
 fn survives(lexicon: &Lexicon, atom: &Atom, draft: &str, reply: &str) -> bool {
     let agree = |count: fn(&str, &str) -> usize, part: &str| {
         part.is_empty() || count(reply, part) == count(draft, part).max(1)
@@ -90,11 +82,14 @@ fn survives(lexicon: &Lexicon, atom: &Atom, draft: &str, reply: &str) -> bool {
     if atom.kind != Kind::Number {
         return agree(count_whole, atom.text);
     }
+    if let Some([figure, _]) = numbers::ordinal(lexicon, atom.text) {
+        return agree(numbers::count, figure) || numbers::has_roman(reply, figure);
+    }
     let [currency, figure, unit] = numbers::parts(atom.text);
-    let is_ending = unit == "s" || lexicon.lists(WordList::Ordinals, unit);
+    let is_word = matches!(unit, "s" | "h") || numbers::is_half_day(unit);
     agree(numbers::count, figure)
         && agree(count_whole, currency)
-        && (is_ending || agree(count_whole, unit))
+        && (is_word || agree(count_whole, unit))
 }
 
 /// How often `text` has `part`, other than inside a longer word or number.
@@ -104,7 +99,12 @@ fn count_whole(text: &str, part: &str) -> usize {
             || a.is_ascii_digit() && b.is_ascii_digit()
     };
     let is_whole = |&at: &usize| {
-        !merge(last_char(&text[..at]), first_char(part))
+        // "R$" is another currency.
+        let is_other = part == "$"
+            && last_char(&text[..at]).is_ascii_uppercase()
+            && !text[..at].ends_with("US");
+        !is_other
+            && !merge(last_char(&text[..at]), first_char(part))
             && !merge(last_char(part), first_char(&text[at + part.len()..]))
     };
     occurrences(text, part).filter(is_whole).count()
@@ -133,13 +133,13 @@ impl Expectation {
 
     /// Whether a translation is too short to have it all. Short sources vary too much to tell.
     pub fn is_short(self, tokens: &[u32]) -> bool {
-        self.tokens >= 10 && 100 * tokens.len() < 62 * self.tokens
+        100 * (tokens.len() + 2) < 60 * self.tokens && self.tokens >= 10
     }
 }
 
 /// The longest stretch that only repeats what is just before it: a phrase once, or a word twice.
 fn repetition(tokens: &[u32]) -> Range<usize> {
-    const PHRASE: usize = 5;
+    const PHRASE: usize = 8;
     let mut longest = 0..0;
     for period in 1..=(tokens.len() / 2).min(24) {
         let mut start = period;

@@ -4,13 +4,15 @@
 use core::fmt::{self, Write};
 use core::ops::Range;
 
-use super::atoms::{Atom, Atoms, Kind, first_char, last_char};
+use super::atoms::{Atom, Atoms, Kind, first_char, last_char, near, occurrences};
 use super::buffer::Buffer;
 use super::capitals::{self, Case, is_all_capitals};
 use super::lexicon::Lexicon;
-use super::sentences::is_terminator;
+use super::numbers;
+
+use super::spelling::Speller;
 use crate::arena::Arena;
-use crate::format::WordList;
+use crate::format::{Role, WordList};
 use crate::tokenizer::{Encoded, Tokenizer};
 
 const MAX_STAND_INS: usize = 9;
@@ -19,6 +21,8 @@ const NAMES: [[&str; MAX_STAND_INS]; 2] = [
     ["XQZ", "XQA", "XQB", "XQC", "XQD", "XQE", "XQF", "XQG", "XQH"],
     ["PH_1", "PH_2", "PH_3", "PH_4", "PH_5", "PH_6", "PH_7", "PH_8", "PH_9"],
 ];
+/// Names for what counts the noun after it. Models place a number better than a name.
+const COUNTS: [&str; MAX_STAND_INS] = ["47", "58", "63", "74", "86", "93", "39", "67", "82"];
 /// Few tokens are this long. Where many are, segments are cut sooner.
 const BYTES_PER_TOKEN: usize = 12;
 
@@ -48,8 +52,9 @@ impl Attempt {
             || atom.kind.is_checked() && (self.hidden & atom.bit != 0 || is_fragile())
     }
 
-    pub fn names(&self) -> &'static [&'static str] {
-        &NAMES[usize::from(self.renamed)]
+    /// What the names of stand-ins start with.
+    pub fn stem(&self) -> &'static str {
+        &NAMES[usize::from(self.renamed)][0][..2]
     }
 }
 
@@ -58,13 +63,13 @@ impl Attempt {
 pub(super) struct StandIn {
     pub range: Range<usize>,
     pub kind: Kind,
+    pub name: &'static str,
     /// Whether the draft has a space that the segment lacks before it, and after it.
     pub padded: [bool; 2],
 }
 
 pub(super) struct Draft<'a> {
-    tokenizer: Tokenizer<'a>,
-    scratch: &'a mut [u32],
+    pub speller: Speller<'a>,
     text: Buffer<'a>,
     stand_ins: [StandIn; MAX_STAND_INS],
     stand_in_count: usize,
@@ -75,8 +80,7 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(arena: &mut Arena<'a>, tokenizer: Tokenizer<'a>, max_tokens: usize) -> Self {
         Self {
-            tokenizer,
-            scratch: arena.take(tokenizer.scratch_len(), 1),
+            speller: Speller::new(arena, tokenizer),
             text: Buffer::new(arena.take(max_tokens, BYTES_PER_TOKEN)),
             stand_ins: Default::default(),
             stand_in_count: 0,
@@ -94,7 +98,20 @@ impl<'a> Draft<'a> {
 
     /// Encodes `text` with no draft between.
     pub fn encode_raw(&mut self, text: &str, tokens: &mut [u32]) -> Encoded {
-        self.tokenizer.encode(text, tokens, self.scratch)
+        self.speller.encode(text, tokens)
+    }
+
+    /// The number of the stand-in whose name is the word at byte `at` of `reply`.
+    pub fn stand_in_at(&self, reply: &str, at: usize) -> Option<usize> {
+        let (before, rest) = reply.split_at(at);
+        self.stand_ins().iter().position(|StandIn { name, .. }| {
+            let is_count = first_char(name).is_ascii_digit();
+            let merges = |c: char| c.is_ascii_digit() || c.is_ascii_alphabetic() && !is_count;
+            rest.get(..name.len()).is_some_and(|word| word.eq_ignore_ascii_case(name))
+                && !merges(last_char(before))
+                && !merges(first_char(&rest[name.len()..]))
+                && !(is_count && numbers::figure(rest) > name.len())
+        })
     }
 
     /// Drafts and encodes. Gives the number of tokens, or else up to where in `segment` they fit.
@@ -106,7 +123,7 @@ impl<'a> Draft<'a> {
         tokens: &mut [u32],
     ) -> Result<usize, usize> {
         let mut reached = self.write(lexicon, segment, attempt, &mut |_, _| ());
-        let encoded = self.tokenizer.encode(self.text.as_str(), tokens, self.scratch);
+        let encoded = self.speller.encode(self.text.as_str(), tokens);
         if encoded.bytes < self.text.len() {
             self.write(lexicon, segment, attempt, &mut |drafted, origin| {
                 if drafted <= encoded.bytes {
@@ -134,8 +151,12 @@ impl<'a> Draft<'a> {
         for atom in attempt.atoms(lexicon, segment) {
             let len = self.text.len();
             trace(len, atom.start);
-            let written = if attempt.hides(&atom) {
-                self.hide(&atom, attempt, open).map(|()| open = Some(self.text.len()))
+            let is_unknown = atom.kind == Kind::Word
+                && !self.speller.knows(lexicon, atom.text, Case::Same)
+                && !self.speller.knows(lexicon, atom.text, Case::Lower);
+            let written = if attempt.hides(&atom) || is_unknown {
+                self.hide(lexicon, segment, &atom, attempt, open)
+                    .map(|()| open = Some(self.text.len()))
             } else {
                 let is_blank = matches!(atom.kind, Kind::Space | Kind::Invisible);
                 let touches = !is_blank && open.take() == Some(len) && atom.kind != Kind::Mark;
@@ -148,17 +169,21 @@ impl<'a> Draft<'a> {
             }
             is_first &= matches!(atom.kind, Kind::Mark | Kind::Space | Kind::Invisible);
         }
-        if attempt.dressed
-            && !is_terminator(last_char(self.text()))
-            && last_char(self.text()).is_alphanumeric()
-        {
+        if attempt.dressed && last_char(self.text()).is_alphanumeric() {
             // Without room for it, the sentence does without.
             self.text.write_char('.').ok();
         }
         attempt.range.end
     }
 
-    fn hide(&mut self, atom: &Atom, attempt: &Attempt, open: Option<usize>) -> fmt::Result {
+    fn hide(
+        &mut self,
+        lexicon: &Lexicon,
+        segment: &str,
+        atom: &Atom,
+        attempt: &Attempt,
+        open: Option<usize>,
+    ) -> fmt::Result {
         if let (Some(name_end), Some(last)) =
             (open, self.stand_ins[..self.stand_in_count].last_mut())
             && last.kind != Kind::Term
@@ -169,16 +194,24 @@ impl<'a> Draft<'a> {
             self.text.truncate(name_end);
             return Ok(());
         }
-        let name = attempt.names().get(self.stand_in_count).ok_or(fmt::Error)?;
+        let count = *COUNTS.get(self.stand_in_count).ok_or(fmt::Error)?;
+        let ending = numbers::ordinal(lexicon, atom.text).map(|[_, ending]| ending);
+        let counts = ending.is_some() || numbers::is_count(atom.text, &segment[atom.end()..]);
+        let (name, ending) =
+            match counts && !attempt.renamed && occurrences(segment, count).next().is_none() {
+                true => (count, ending.unwrap_or_default()),
+                false => (NAMES[usize::from(attempt.renamed)][self.stand_in_count], ""),
+            };
         let before = last_char(self.text());
         let touches = before.is_alphanumeric() || atom.kind == Kind::Ornament && before != ' ';
         self.stand_ins[self.stand_in_count] =
-            StandIn { range: atom.start..atom.end(), kind: atom.kind, padded: [false; 2] };
+            StandIn { range: atom.start..atom.end(), kind: atom.kind, name, padded: [false; 2] };
         self.stand_in_count += 1;
         if touches {
             self.pad(0)?;
         }
-        self.text.write_str(name)
+        self.text.write_str(name)?;
+        self.text.write_str(ending)
     }
 
     fn pad(&mut self, side: usize) -> fmt::Result {
@@ -196,79 +229,51 @@ impl<'a> Draft<'a> {
     ) -> fmt::Result {
         match atom.kind {
             Kind::Invisible => Ok(()),
-            Kind::Space | Kind::Break if last_char(self.text()) == ' ' => Ok(()),
+            Kind::Space | Kind::Break if self.text.ends_with_space() => Ok(()),
             Kind::Space | Kind::Break => self.text.write_char(' '),
             Kind::Mark => match (atom.first(), lexicon.partner(atom.first())) {
                 ('…', '.') => self.text.write_str("..."),
                 (_, known) => self.text.write_char(known),
             },
             Kind::Word => {
-                let case = match is_all_capitals(atom.text) {
-                    true => self.ordinary_case(
-                        lexicon,
-                        atom.text,
-                        &segment[atom.end()..],
-                        attempt.shouted,
-                    ),
-                    false => Case::Same,
-                };
-                self.recased |= case != Case::Same;
-                let case = match case {
-                    Case::Lower if is_first => Case::Title,
-                    Case::Same if is_first && attempt.dressed => Case::Sentence,
-                    case => case,
-                };
-                self.write_word(lexicon, atom.text, case)
+                let case = self.case(lexicon, segment, atom, attempt, is_first);
+                capitals::write_plain(lexicon, atom.text, case, &mut self.text)
             }
             _ => capitals::write(lexicon, atom.text, Case::Same, &mut self.text),
         }
     }
 
-    fn write_word(&mut self, lexicon: &Lexicon, word: &str, case: Case) -> fmt::Result {
-        let mut parts = word.split('’');
-        capitals::write(lexicon, parts.next().unwrap_or_default(), case, &mut self.text)?;
-        parts.try_for_each(|part| {
-            self.text.write_char(lexicon.partner('’'))?;
-            let case =
-                if matches!(case, Case::Lower | Case::Title) { Case::Lower } else { Case::Same };
-            capitals::write(lexicon, part, case, &mut self.text)
-        })
-    }
-
-    /// The case in which the model knows a word in capitals best: the one with the fewest tokens.
-    /// That tells "KITCHEN" from "LONDON" and from "NATO" with no dictionary.
-    fn ordinary_case(&mut self, lexicon: &Lexicon, word: &str, rest: &str, shouted: bool) -> Case {
-        let letters = lexicon.visible(word).count();
-        if word == "I" || word.starts_with("I'") || word.starts_with("I’") {
-            return Case::Title;
+    /// The case that `word` would have in careful writing.
+    fn case(
+        &mut self,
+        lexicon: &Lexicon,
+        segment: &str,
+        word: &Atom,
+        attempt: &Attempt,
+        is_first: bool,
+    ) -> Case {
+        if is_all_capitals(word.text) {
+            let case = self.speller.ordinary_case(
+                lexicon,
+                word.text,
+                &segment[word.end()..],
+                attempt.shouted,
+            );
+            self.recased |= case != Case::Same && word.text.len() > 1;
+            return if is_first && case == Case::Lower { Case::Title } else { case };
         }
-        let [lower, title, same] =
-            [Case::Lower, Case::Title, Case::Same].map(|case| self.cost(lexicon, word, case));
-        let (case, cost) = if title < lower { (Case::Title, title) } else { (Case::Lower, lower) };
-        let next = rest.strip_prefix(' ').unwrap_or_default().split(' ').next().unwrap_or_default();
-        let is_word = match () {
-            _ if shouted => cost <= same || letters > 4,
-            _ if lexicon.lists(WordList::Acronyms, word) || letters < 2 => false,
-            // As in "DO NOT".
-            _ if letters == 2 => {
-                cost == 1 && is_all_capitals(next) && first_char(next).is_alphabetic()
-            }
-            _ => {
-                cost < same && (3 * cost <= letters || letters > 6)
-                    || cost == 1 && case == Case::Lower
-            }
-        };
-        if is_word || same == usize::MAX { case } else { Case::Same }
-    }
-
-    /// The tokens of `word` in `case`; `usize::MAX` if the vocabulary cannot spell it so.
-    fn cost(&mut self, lexicon: &Lexicon, word: &str, case: Case) -> usize {
-        let (len, mut tokens) = (self.text.len(), [0; 16]);
-        // A word with no room here has none afterwards either.
-        self.write_word(lexicon, word, case).ok();
-        let count =
-            self.tokenizer.encode(&self.text.as_str()[len..], &mut tokens, self.scratch).tokens;
-        self.text.truncate(len);
-        if tokens[..count].contains(&self.tokenizer.unknown()) { usize::MAX } else { count }
+        if lexicon.role(word.first()) == Role::Unknown {
+            return Case::Continued;
+        }
+        // One or two words are as likely a label as a sentence.
+        let opens_sentence =
+            || attempt.range.start == 0 && occurrences(near(segment), " ").count() > 1;
+        let wants_capital = is_first && (attempt.dressed || opens_sentence())
+            || word.text == "i" && lexicon.lists(WordList::Subjects, "I");
+        if wants_capital && self.speller.knows(lexicon, word.text, Case::Sentence) {
+            Case::Sentence
+        } else {
+            Case::Same
+        }
     }
 }

@@ -9,7 +9,8 @@
 //! |---|---|
 //! | `progress` | the attempts at one segment |
 //! | `segments`, `sentences`, `clauses` | where to cut |
-//! | `draft`, `checks`, `restore`, `capitals` | one attempt: before and after the model |
+//! | `draft`, `checks`, `restore` | one attempt: before and after the model |
+//! | `capitals`, `spelling` | the form in which the model knows a word |
 //! | `atoms`, `patterns`, `numbers`, `words`, `glossary` | what each stretch of text is |
 //! | `lexicon` | the tables in the model file |
 
@@ -27,6 +28,7 @@ mod progress;
 mod restore;
 mod segments;
 mod sentences;
+mod spelling;
 mod words;
 
 use core::fmt::{self, Write};

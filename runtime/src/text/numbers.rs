@@ -27,7 +27,13 @@ pub(super) fn find(lexicon: &Lexicon, before: char, text: &str) -> Option<Found>
     let first = first_char(text);
     let is_signed =
         matches!(first, '-' | '−' | '+' | '±' | '#' | '.') && (before == ' ' || before == '(');
-    let sign = if is_signed || is_currency(first) { first.len_utf8() } else { 0 };
+    let sign = match text.as_bytes() {
+        [b'A'..=b'Z', b'$', ..] => 2,
+        [b'A'..=b'Z', b'A'..=b'Z', b'$', ..] => 3,
+        _ if is_signed || is_currency(first) => first.len_utf8(),
+        _ => 0,
+    };
+
     let grouped = grouped(text);
     let (kind, len) = match figure(&text[sign..]) {
         0 if grouped > 0 => (Kind::Opaque, grouped),
@@ -44,11 +50,13 @@ pub(super) fn find(lexicon: &Lexicon, before: char, text: &str) -> Option<Found>
 }
 
 /// Digits, and the separators between them.
-fn figure(text: &str) -> usize {
+pub(super) fn figure(text: &str) -> usize {
     let mut len = digits(text);
-    while len > 0 && matches!(first_char(&text[len..]), '.' | ',' | ':') {
+    while len > 0 && matches!(first_char(&text[len..]), '.' | ',' | ':' | 'h') {
         match digits(&text[len + 1..]) {
             0 => break,
+            // Hours and minutes, as in "9h30".
+            more if text[len..].starts_with('h') && (len > 2 || more != 2) => break,
             more => len += 1 + more,
         }
     }
@@ -111,7 +119,8 @@ fn unit(lexicon: &Lexicon, text: &str) -> usize {
             _ => first.len_utf8(),
         },
         // Without its last period, which may be the sentence's too.
-        _ if text.starts_with("a.m.") || text.starts_with("p.m.") => 3,
+        _ if text.get(..3).is_some_and(is_half_day) => 3,
+        _ if is_half_day(&text[..len]) => len,
         _ if !is_unit(&text[..len]) || first_char(&text[len..]).is_alphabetic() => 0,
         _ => match text[len..].strip_prefix('/').map(|per| &per[..symbol(per)]) {
             Some(per) if per.len() == 1 || is_unit(per) => len + 1 + per.len(),
@@ -180,6 +189,45 @@ pub(super) fn parts(number: &str) -> [&str; 3] {
     [currency, figure, unit.trim_start()]
 }
 
+/// The figure and the ending of an ordinal such as `15th`.
+pub(super) fn ordinal<'t>(lexicon: &Lexicon, number: &'t str) -> Option<[&'t str; 2]> {
+    let (figure, ending) = number.split_at(digits(number));
+    (!figure.is_empty() && lexicon.lists(WordList::Ordinals, ending)).then_some([figure, ending])
+}
+
+/// Whether `text` has `figure` in Roman numerals, as some languages write centuries.
+pub(super) fn has_roman(text: &str, figure: &str) -> bool {
+    const ONES: [&str; 10] = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"];
+    let Ok(value @ 1..40) = figure.parse::<u32>() else { return false };
+    let (tens, ones) = (&"XXX"[..value as usize / 10], ONES[value as usize % 10]);
+    text.split(|c: char| !c.is_ascii_uppercase())
+        .any(|word| word.strip_prefix(tens) == Some(ones) && word.len() > 1)
+}
+
+/// Whether `unit` says which half of the day an hour is in. Translations say that in words.
+pub(super) fn is_half_day(unit: &str) -> bool {
+    matches!(unit.as_bytes(), [b'a' | b'p' | b'A' | b'P', b'm' | b'M'] | [b'a' | b'p', b'.', b'm'])
+}
+
+/// Whether a span that is hidden from the model says how many there are of what `rest` names.
+pub(super) fn is_count(span: &str, rest: &str) -> bool {
+    let name = span.trim_matches(|c: char| !c.is_alphanumeric());
+    let is_placeholder = match first_char(span) {
+        '%' => span.ends_with('d'),
+        '{' | '$' => {
+            matches!(name, "n" | "num" | "count" | "total")
+                || name.ends_with("_count")
+                || name.ends_with("Count")
+        }
+        _ => false,
+    };
+    let is_figure = digit_count(span) <= LONGEST_SHOWN
+        && span.chars().all(|c| c.is_numeric() || " .,/".contains(c));
+    is_figure
+        || is_placeholder
+            && rest.strip_prefix(' ').is_some_and(|rest| first_char(rest).is_lowercase())
+}
+
 /// How often `text` has `figure`. Its separators may be others, and those of thousands may be gone.
 pub(super) fn count(text: &str, figure: &str) -> usize {
     let continues =
@@ -191,19 +239,28 @@ pub(super) fn count(text: &str, figure: &str) -> usize {
         if last.is_ascii_digit() || continues(last, second_last) {
             return None;
         }
-        for (index, group) in figure.split(['.', ',', ':']).enumerate() {
-            let (separator, is_thousands) =
-                (first_char(rest), group.len() == 3 && !figure.starts_with('0'));
-            match separator {
-                _ if index == 0 => {}
-                '.' | ',' | ':' | 'h' => rest = &rest[1..],
-                ' ' | '\'' | '\u{A0}' | '\u{202F}' if is_thousands => {
-                    rest = rest.get(separator.len_utf8()..)?
-                }
-                _ if is_thousands => {}
-                _ => return None,
-            }
+        let (mut wanted, mut previous) = (figure, None);
+        loop {
+            let group;
+            (group, wanted) = wanted.split_at(digits(wanted));
             rest = rest.strip_prefix(group)?;
+            let Some(own) = wanted.bytes().next() else { break };
+            wanted = &wanted[1..];
+            let is_thousands = digits(wanted) == 3 && !figure.starts_with('0');
+            let found = match first_char(rest) {
+                found @ ('.' | ',' | ':' | 'h') => Some(found),
+                found @ (' ' | '\'' | '\u{A0}' | '\u{202F}') if is_thousands => Some(found),
+                _ if is_thousands => None,
+                _ => return None,
+            };
+            rest = &rest[found.map_or(0, char::len_utf8)..];
+            // Like separators stay alike, and unlike ones unlike.
+            if previous
+                .replace((own, found))
+                .is_some_and(|last| (last.0 == own) != (last.1 == found))
+            {
+                return None;
+            }
         }
         let mut ahead = rest.chars();
         let (next, second_next) = (ahead.next().unwrap_or(' '), ahead.next().unwrap_or(' '));

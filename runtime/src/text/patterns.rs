@@ -148,6 +148,7 @@ fn address(before: char, text: &str) -> Option<usize> {
         | [b'.', b'.', b'/', ..]
         | [b'/', b'A'..=b'Z' | b'.', ..]
         | [b'\\', b'\\', ..]
+        | [b'.', b'A'..=b'Z', b'A'..=b'Z', ..]
             if after_gap =>
         {
             return Some(extent(text));

@@ -14,7 +14,7 @@
 use core::fmt::{self, Write};
 use core::ops::Range;
 
-use super::atoms::{Kind, first_char, last_char};
+use super::atoms::{Kind, first_char, last_char, occurrences, run};
 use super::checks::{self, Expectation};
 use super::draft::Attempt;
 use super::sentences::{is_opener, trim};
@@ -128,7 +128,7 @@ impl Desk<'_> {
                     Err(fits) => self.shorten(segment, progress, fits),
                 }
             };
-            restore::copy(&self.lexicon, segment, start..plain_end, None, out)?;
+            restore::copy(&self.lexicon, segment, start..plain_end, false, out)?;
         }
         Ok(None)
     }
@@ -202,6 +202,7 @@ impl Desk<'_> {
         self.reply.truncate(0);
         let sound = &reply.tokens[..overrun.unwrap_or(reply.tokens.len())];
         let fits = write_tokens(self.model, sound, &mut self.reply).is_ok();
+        self.mend_capitals();
         let has_words = self.reply.as_str().contains(char::is_alphabetic);
         let complete = reply.complete && overrun.is_none() && fits && has_words;
         if (!complete || progress.expectation.is_short(sound))
@@ -211,7 +212,7 @@ impl Desk<'_> {
         }
         if !has_words {
             progress.keep(reply, false);
-            return restore::copy(&self.lexicon, segment, attempt.range, None, out);
+            return restore::copy(&self.lexicon, segment, attempt.range, false, out);
         }
 
         let reply_text = self.reply.as_str();
@@ -238,6 +239,25 @@ impl Desk<'_> {
             out.write_char(' ')?;
         }
         Ok(())
+    }
+
+    /// Puts back the capitals for which the reply has SentencePiece's mark of an unknown token.
+    fn mend_capitals(&mut self) {
+        const MARK: &str = "⁇ ";
+        let mut from = 0;
+        while let Some(found) = { occurrences(&self.reply.as_str()[from..], MARK).next() } {
+            let (before, rest) = self.reply.as_str().split_at(from + found);
+            let (start, rest) =
+                (before.strip_suffix(' ').unwrap_or(before).len(), &rest[MARK.len()..]);
+            let (end, word) = (before.len() + MARK.len(), &rest[..run(rest, char::is_lowercase)]);
+            from = end;
+            if !word.is_empty()
+                && let Some(capital) = self.draft.speller.lost_capital(&self.lexicon, word)
+            {
+                self.reply.replace(start..end, capital);
+                from = start;
+            }
+        }
     }
 
     /// Plans a way round a loop or an omission, if there is one left.

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use super::atoms::{Kind, first_char, last_char, run};
 use super::capitals::{self, Case, is_all_capitals};
-use super::checks::name_at;
+
 use super::draft::{Attempt, Draft};
 use super::lexicon::Lexicon;
 use super::words::is_cased;
@@ -22,7 +22,7 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> fmt::Result {
     let (reply, last_mark) = with_like_ending(&segment[attempt.range.clone()], reply.trim());
-    let stand_in_at = |at| draft.stand_ins().get(name_at(attempt, reply, at)?);
+    let stand_in_at = |at| draft.stand_ins().get(draft.stand_in_at(reply, at)?);
     // A clause that was cut from its sentence does not start a new one.
     let opening = attempt.atoms(lexicon, segment).next().map_or("", |atom| atom.text);
     let continues =
@@ -39,8 +39,8 @@ pub(super) fn write(
                 out.write_char(if first_char(rest).is_control() { ' ' } else { first_char(rest) })?;
             }
         } else if let Some(stand_in) = stand_in_at(at) {
-            copy(lexicon, segment, stand_in.range.clone(), Some(attempt), out)?;
-            (at, is_glued) = (at + attempt.names()[0].len(), stand_in.padded[1]);
+            copy(lexicon, segment, stand_in.range.clone(), true, out)?;
+            (at, is_glued) = (at + stand_in.name.len(), stand_in.padded[1]);
         } else {
             let word = &rest[..run(rest, is_cased).max(first_char(rest).len_utf8())];
             let was_shouted = || {
@@ -75,13 +75,13 @@ fn with_like_ending<'r, 's>(source: &'s str, reply: &'r str) -> (&'r str, &'s st
     }
 }
 
-/// Writes `range` of `segment` as it is, but for the glossary. `within` is the attempt in which
-/// it was a stand-in, where the words around it have taken over from an ordinal's ending.
+/// Writes `range` of `segment` as it is, but for the glossary. `in_sentence`, the words around
+/// an ordinal have taken over from its ending.
 pub(super) fn copy(
     lexicon: &Lexicon,
     segment: &str,
     range: Range<usize>,
-    within: Option<&Attempt>,
+    in_sentence: bool,
     out: &mut dyn Write,
 ) -> fmt::Result {
     lexicon.atoms_in(segment, range).try_for_each(|atom| match atom.kind {
@@ -96,12 +96,10 @@ pub(super) fn copy(
             }
             _ => out.write_str(atom.text),
         },
-        Kind::Number if within.is_some() => match numbers::parts(atom.text) {
-            ["", figure, ending] if lexicon.lists(WordList::Ordinals, ending) => {
-                out.write_str(figure)
-            }
-            _ => out.write_str(atom.text),
-        },
+        Kind::Number if in_sentence => out.write_str(
+            numbers::ordinal(lexicon, atom.text).map_or(atom.text, |[figure, _]| figure),
+        ),
+
         _ => out.write_str(atom.text),
     })
 }

@@ -73,6 +73,10 @@ impl Desk<'_> {
     /// The length of the first part of `sentence` that fits, and where its words are.
     fn part(&mut self, sentence: &str, limit: &mut usize) -> (usize, Option<Range<usize>>) {
         let (lexicon, room) = (&self.lexicon, self.frame.room());
+        // Few tokens are a single byte, so this all but surely fits. If not, it is cut later.
+        if sentence.len() <= 2 * room.len().min(*limit) {
+            return (sentence.len(), trim(lexicon, sentence, 0..sentence.len()));
+        }
         let shouted = capitals::is_shouted(lexicon, sentence);
         let attempt = Attempt { range: 0..sentence.len(), shouted, ..Attempt::default() };
         let len = loop {

@@ -42,12 +42,14 @@ struct Ending {
 
 /// The length of the first cell of `line`, or with `split` of its first sentence.
 pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
-    let mut ending: Option<Ending> = None;
+    let (mut ending, mut is_blank): (Option<Ending>, _) = (None, true);
     let (mut marker, mut first_word, mut aside_end) = (None, None, 0);
     for atom in lexicon.atoms(line) {
         let (c, rest) = (atom.first(), &line[atom.start..]);
-        if atom.kind == Kind::Break {
-            return if atom.start == 0 { atom.end() } else { atom.start };
+        match atom.kind {
+            Kind::Break | Kind::Space if is_blank => continue,
+            Kind::Break => return atom.start,
+            _ => is_blank = false,
         }
         if first_word.is_none() && marker.is_none() {
             marker = Marker::at(line, atom.start);
@@ -77,6 +79,9 @@ pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
                 let periods = so_far.periods + usize::from(c == '.') + 3 * usize::from(c == '…');
                 *ending = Some(Ending { end: atom.end(), periods, has_gap: false, ..so_far });
             }
+            Some(ending) if rest.starts_with("</") && ending.end == atom.start => {
+                ending.end = atom.end()
+            }
             Some(ending) if matches!(atom.kind, Kind::Space | Kind::Ornament) && !is_closer(c) => {
                 ending.has_gap = true
             }
@@ -87,7 +92,10 @@ pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
                 if is_opener(c) || matches!(c, '-' | '–' | '—' | '[') && atom.text.len() <= 3 =>
                 {}
             Some(so_far) if so_far.holds(lexicon, line, first_word, &atom) => return so_far.end,
-            _ if atom.kind == Kind::Ornament && (c == ':' || !c.is_ascii()) => {
+            _ if atom.kind == Kind::Ornament
+                && first_word.is_some()
+                && (c == ':' || !c.is_ascii()) =>
+            {
                 ending = Some(Ending { mark: ' ', end: atom.end(), ..fresh });
             }
             ending => {
@@ -256,8 +264,8 @@ pub(super) fn trim(lexicon: &Lexicon, text: &str, range: Range<usize>) -> Option
             Kind::Invisible => end == atom.start,
             Kind::Space | Kind::Break | Kind::Sign | Kind::Ornament => false,
             Kind::Mark if start.is_none() => is_opener(atom.first()),
-            // A rule of dashes is no punctuation.
-            Kind::Mark => atom.text != "-",
+            // A rule of dashes is no punctuation, and an open bracket belongs to what follows.
+            Kind::Mark => !matches!(atom.text, "-" | "("),
             _ => true,
         };
         if belongs {

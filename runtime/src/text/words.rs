@@ -9,6 +9,16 @@ const LONGEST_WORD: usize = 80;
 /// Scripts without case may lack spaces too, so they are read a few letters at a time.
 const UNCASED_LETTERS: usize = 8;
 
+/// What a capital would mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    /// Nothing: the text starts here.
+    Start,
+    /// A person's name, as after a title.
+    Name,
+    Other,
+}
+
 pub(super) fn is_cased(c: char) -> bool {
     c.is_lowercase() || c.is_uppercase()
 }
@@ -17,9 +27,25 @@ fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36F}')
 }
 
-pub(super) fn find(lexicon: &Lexicon, text: &str, expects_name: bool) -> Option<Found> {
+/// The short way for most atoms: a word of ASCII letters that no pattern can start with.
+pub(super) fn plain(lexicon: &Lexicon, text: &str) -> Option<Found> {
+    let bytes = text.as_bytes();
+    let len = 1 + bytes
+        .iter()
+        .skip(1)
+        .take(LONGEST_WORD - 1)
+        .take_while(|byte| byte.is_ascii_lowercase())
+        .count();
+    let is_known = |&byte: &u8| lexicon.role(byte.into()) == Role::Letter;
+    let is_plain = matches!(bytes[len..], [] | [b' ' | b',', ..] | [b'.'] | [b'.', b' ', ..])
+        && bytes[0].is_ascii_alphabetic()
+        && bytes[..len].iter().all(is_known);
+    (is_plain && !is_noise(&bytes[..len])).then_some((Kind::Word, len))
+}
+
+pub(super) fn find(lexicon: &Lexicon, text: &str, place: Place) -> Option<Found> {
     match first_char(text) {
-        first if is_cased(first) => Some(cased(lexicon, text, expects_name)),
+        first if is_cased(first) => Some(cased(lexicon, text, place)),
         first if lexicon.is_letter(first) => Some(uncased(lexicon, text)),
         _ => None,
     }
@@ -40,7 +66,8 @@ fn uncased(lexicon: &Lexicon, text: &str) -> Found {
     (if known { Kind::Word } else { Kind::Opaque }, text.len() - rest.len())
 }
 
-fn cased(lexicon: &Lexicon, text: &str, expects_name: bool) -> Found {
+fn cased(lexicon: &Lexicon, text: &str, place: Place) -> Found {
+    let expects_name = place == Place::Name;
     let is_capitalised = first_char(text).is_uppercase();
     let (mut letters, mut len) = (lexicon.visible(text), 0);
     let (mut has_small, mut has_hump, mut has_loan) = (false, false, false);
@@ -50,8 +77,10 @@ fn cased(lexicon: &Lexicon, text: &str, expects_name: bool) -> Found {
             has_hump |= has_small && c.is_uppercase();
             has_small |= c.is_lowercase();
             has_loan |= lexicon.role(c) == Role::Loan;
-            unknown |= lexicon.role(c) == Role::Unknown;
-            unknown_in_small |= lexicon.role(lexicon.lower(c)) != Role::Letter;
+            let is_own_in_small = lexicon.role(lexicon.lower(c)) == Role::Letter;
+            let can_be_small = is_own_in_small && len == 0 && place == Place::Start;
+            unknown |= lexicon.role(c) == Role::Unknown && !can_be_small;
+            unknown_in_small |= !is_own_in_small;
             len = text.len() - letters.rest.len();
         } else {
             // A name ends before its "'s".
