@@ -198,7 +198,9 @@ fn glossaries_are_read_as_spreadsheets_save_them() {
 /// With time that grew as the square of the length, these would take hours.
 #[test]
 fn long_lines_end() {
-    for unit in ["a", "7", "{", "a.", "1-", "<", "%", "`", "(", "🎉 ", "https://a.example/b "] {
+    for unit in
+        ["a", "7", "{", "a.", "1-", "<", "%", "`", "(", "a_b)", "🎉 ", "https://a.example/b "]
+    {
         let text = unit.repeat(100_000 / unit.len());
         assert_eq!(plain(&text), text, "{unit}");
     }

@@ -5,6 +5,7 @@
 use core::ops::Range;
 
 use super::lexicon::Lexicon;
+use super::scan::{Scan, is_alphanumeric, is_numeric, is_uppercase, is_whitespace};
 use super::words::Place;
 use super::{glossary, numbers, patterns, words};
 use crate::format::{Role, WordList};
@@ -63,7 +64,7 @@ impl Atom<'_> {
     }
 
     pub fn first(&self) -> char {
-        first_char(self.text)
+        self.text.first()
     }
 
     /// Whether there is anything to translate. A lone letter is a label or a variable.
@@ -100,19 +101,19 @@ impl<'t> Iterator for Atoms<'t> {
     #[inline(never)]
     fn next(&mut self) -> Option<Atom<'t>> {
         while self.at < self.wanted.end {
-            let (before, rest) = self.text.split_at(self.at);
-            let (kind, len) = self.read(last_char(before), rest);
+            let (before, rest) = self.text.cut(self.at);
+            let (kind, len) = self.read(before.last(), rest);
             let len = rest.ceil_char_boundary(len.max(1));
-            let atom = Atom { kind, start: self.at, text: &rest[..len], bit: self.bit };
+            let atom = Atom { kind, start: self.at, text: rest.until(len), bit: self.bit };
             self.at += len;
             self.bit = self.bit.rotate_left(kind.is_checked().into());
             self.expects_name = match kind {
-                Kind::Word => atom.first().is_uppercase() && self.is_title(atom.text, &rest[len..]),
-                Kind::Literal | Kind::Opaque => {
-                    atom.first().is_uppercase() && !atom.text.is_ascii()
+                Kind::Word => {
+                    is_uppercase(atom.first()) && self.is_title(atom.text, rest.after(len))
                 }
+                Kind::Literal | Kind::Opaque => is_uppercase(atom.first()) && !atom.text.is_ascii(),
                 Kind::Mark => {
-                    self.expects_name && atom.text == "." && before.ends_with(is_ascii_letter)
+                    self.expects_name && atom.text == "." && before.last().is_ascii_alphabetic()
                 }
                 _ => self.expects_name && matches!(kind, Kind::Space | Kind::Invisible),
             };
@@ -132,18 +133,18 @@ impl Atoms<'_> {
     }
 
     fn read(&self, before: char, text: &str) -> Found {
-        let (lexicon, first) = (self.lexicon, first_char(text));
-        if first == ' ' && first_char(&text[1..]).is_ascii_graphic() {
+        let (lexicon, first) = (self.lexicon, text.first());
+        if first == ' ' && text.after(1).first().is_ascii_graphic() {
             return (Kind::Space, 1);
         }
-        if first.is_whitespace() {
-            let space = &text[..run(text, char::is_whitespace)];
+        if is_whitespace(first) {
+            let space = text.run(is_whitespace);
             let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-            let is_break = space.chars().nth(2).is_some() || space.contains(breaks);
+            let is_break = space.chars().nth(2).is_some() || space.has(breaks);
             return (if is_break { Kind::Break } else { Kind::Space }, space.len());
         }
         if lexicon.is_invisible(first) {
-            return (Kind::Invisible, run(text, |c| lexicon.is_invisible(c)));
+            return (Kind::Invisible, text.run_with(&|c| lexicon.is_invisible(c)).len());
         }
         let place = match self.at {
             0 | 1 => Place::Start,
@@ -166,58 +167,22 @@ impl Atoms<'_> {
 }
 
 fn symbol(lexicon: &Lexicon, before: char, text: &str) -> Found {
-    let first = first_char(text);
+    let first = text.first();
     let is_pictorial = |c: char| {
         let is_text =
-            c.is_whitespace() || c.is_alphanumeric() || lexicon.role(c) == Role::Punctuation;
+            is_whitespace(c) || is_alphanumeric(c) || lexicon.role(c) == Role::Punctuation;
         !c.is_ascii() && !is_text
     };
     let len = match first {
-        '*' | '_' | '~' | '`' | '=' | '#' | '<' | '>' | '+' => run(text, |c| c == first),
-        _ => run(text, is_pictorial).max(first.len_utf8()),
+        '*' | '_' | '~' | '`' | '=' | '#' | '<' | '>' | '+' => text.run_with(&|c| c == first).len(),
+        _ => text.run_with(&is_pictorial).len().max(first.len_utf8()),
     };
     let is_bullet = matches!(first, '•' | '·' | '▪' | '‣' | '◦' | '●' | '│') && before == ' ';
     match lexicon.role(first) {
         _ if first == '|' || first.is_control() || is_bullet => (Kind::Break, len),
-        _ if first.is_numeric() => (Kind::Opaque, run(text, char::is_numeric)),
+        _ if is_numeric(first) => (Kind::Opaque, text.run(is_numeric).len()),
         Role::Punctuation => (Kind::Mark, first.len_utf8()),
         Role::Sign if len == first.len_utf8() && !matches!(first, '*' | '_') => (Kind::Sign, len),
         _ => (Kind::Ornament, len),
     }
-}
-
-/// The bytes at the start of `text` whose characters pass `test`.
-pub(super) fn run(text: &str, test: impl Fn(char) -> bool) -> usize {
-    /// Not generic, so that firmware holds one copy.
-    fn run(text: &str, test: &dyn Fn(char) -> bool) -> usize {
-        text.find(|c| !test(c)).unwrap_or(text.len())
-    }
-    run(text, &test)
-}
-
-/// Where `part` starts in `text`. Both are short as a rule, and the library's search is large.
-pub(super) fn occurrences(text: &str, part: &str) -> impl Iterator<Item = usize> {
-    let (text, part) = (text.as_bytes(), part.as_bytes());
-    (0..text.len()).filter(move |&at| text.get(at) == part.first() && text[at..].starts_with(part))
-}
-
-fn is_ascii_letter(c: char) -> bool {
-    c.is_ascii_alphabetic()
-}
-
-/// The end of a text reads as a line break.
-#[inline(never)]
-pub(super) fn first_char(text: &str) -> char {
-    text.chars().next().unwrap_or('\n')
-}
-
-/// The start of a text reads as a space.
-#[inline(never)]
-pub(super) fn last_char(text: &str) -> char {
-    text.chars().next_back().unwrap_or(' ')
-}
-
-/// As much of the start of `text` as a pattern may search. The bound keeps time linear.
-pub(super) fn near(text: &str) -> &str {
-    &text[..text.floor_char_boundary(200)]
 }

@@ -17,6 +17,10 @@ impl<'a> Buffer<'a> {
         self.len
     }
 
+    pub fn capacity(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// `len` must be one that the buffer has had.
     pub fn truncate(&mut self, len: usize) {
         self.len = len;
@@ -33,6 +37,7 @@ impl<'a> Buffer<'a> {
         self.len -= range.end - end;
     }
 
+    #[inline(never)]
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.bytes[..self.len]).unwrap_or_default()
     }

@@ -4,6 +4,7 @@ use core::fmt::{self, Write};
 
 use super::atoms::Kind;
 use super::lexicon::Lexicon;
+use super::scan::{Scan, is_alphabetic, is_lowercase, is_uppercase};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Case {
@@ -50,7 +51,7 @@ fn put(lexicon: &Lexicon, c: char, index: usize, case: Case, out: &mut dyn Write
 }
 
 pub(super) fn is_all_capitals(word: &str) -> bool {
-    word.contains(char::is_uppercase) && !word.contains(char::is_lowercase)
+    word.has(is_uppercase) && !word.has(is_lowercase)
 }
 
 /// Whether nearly all the letters of the words that `text` starts with are capitals.
@@ -59,8 +60,8 @@ pub(super) fn is_shouted(lexicon: &Lexicon, text: &str) -> bool {
     let (mut capitals, mut others) = (0, 0);
     for atom in lexicon.atoms_in(text, 0..text.len().min(SAMPLE)) {
         if matches!(atom.kind, Kind::Word | Kind::Term) {
-            for letter in lexicon.visible(atom.text).filter(|c| c.is_alphabetic()) {
-                *(if letter.is_uppercase() { &mut capitals } else { &mut others }) += 1;
+            for letter in lexicon.visible(atom.text).filter(|&c| is_alphabetic(c)) {
+                *(if is_uppercase(letter) { &mut capitals } else { &mut others }) += 1;
             }
         }
         if others > SAMPLE / 16 {

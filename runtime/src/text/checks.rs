@@ -1,11 +1,13 @@
 //! Finds what a translation has lost, repeated or left out.
 
+use core::iter::successors;
 use core::ops::Range;
 
-use super::atoms::{Atom, Kind, first_char, last_char, occurrences};
+use super::atoms::{Atom, Kind};
 use super::draft::{Attempt, Draft, StandIn};
 use super::lexicon::Lexicon;
 use super::numbers;
+use super::scan::{Scan, is_alphabetic};
 
 /// What a translation does not have exactly as often as its source.
 pub(super) struct Loss {
@@ -40,9 +42,8 @@ pub(super) fn loss(
         // Tags keep their order, and a pair of them keeps words between.
         let is_misplaced = *kind == Kind::Ornament
             && last_ornament.is_some_and(|(last_index, last_end): (usize, usize)| {
-                let has_letters = |text: Option<&str>| {
-                    text.is_some_and(|text| text.contains(char::is_alphabetic))
-                };
+                let has_letters =
+                    |text: Option<&str>| text.is_some_and(|text| text.has(is_alphabetic));
                 index < last_index
                     || has_letters(segment.get(stand_ins[last_index].range.end..range.start))
                         && !has_letters(reply.get(last_end..at))
@@ -57,7 +58,7 @@ pub(super) fn loss(
         }
     }
     // A name that the model has bent or made up is as bad as one that it has lost.
-    let names = |text| occurrences(text, attempt.stem()).count();
+    let names = |text: &str| text.count(attempt.stem());
     let is_bent = !stand_ins.is_empty() && names(reply) > names(draft.text());
     for (index, stand_in) in stand_ins.iter().enumerate() {
         if seen >> index & 1 == 0 || is_bent {
@@ -101,13 +102,13 @@ fn count_whole(text: &str, part: &str) -> usize {
     let is_whole = |&at: &usize| {
         // "R$" is another currency.
         let is_other = part == "$"
-            && last_char(&text[..at]).is_ascii_uppercase()
-            && !text[..at].ends_with("US");
+            && text.until(at).last().is_ascii_uppercase()
+            && !text.until(at).ends_with("US");
         !is_other
-            && !merge(last_char(&text[..at]), first_char(part))
-            && !merge(last_char(part), first_char(&text[at + part.len()..]))
+            && !merge(text.until(at).last(), part.first())
+            && !merge(part.last(), text.after(at + part.len()).first())
     };
-    occurrences(text, part).filter(is_whole).count()
+    successors(text.seek(part, 0), |at| text.seek(part, at + 1)).filter(is_whole).count()
 }
 
 /// What a translation's tokens are judged against.

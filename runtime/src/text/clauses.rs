@@ -2,8 +2,9 @@
 
 use core::ops::Range;
 
-use super::atoms::{Atom, Kind, first_char, near, run};
+use super::atoms::{Atom, Kind};
 use super::lexicon::Lexicon;
+use super::scan::{Scan, is_alphabetic, is_uppercase};
 use super::sentences::{is_closer, is_terminator};
 use crate::format::WordList;
 
@@ -18,7 +19,7 @@ pub(super) fn cut(lexicon: &Lexicon, text: &str, range: Range<usize>, aim: usize
             continue;
         }
         if let Some(previous) = previous {
-            let merit = merit(lexicon, &previous, has_gap, &atom, &text[atom.end()..]);
+            let merit = merit(lexicon, &previous, has_gap, &atom, text.after(atom.end()));
             // A better kind of boundary is worth a walk, but not to the very edge.
             let distance = 10 * atom.start.abs_diff(aim) / reach;
             let score = 16 * merit - (distance * distance) as isize;
@@ -41,8 +42,8 @@ fn merit(lexicon: &Lexicon, previous: &Atom, has_gap: bool, next: &Atom, rest: &
     {
         return -8;
     }
-    let rest = near(rest).trim_start();
-    let word_after = &rest[..run(rest, char::is_alphabetic)];
+    let rest = rest.strip_prefix(' ').unwrap_or(rest).near();
+    let word_after = rest.run(is_alphabetic);
     let is_subject = |word: &str| lexicon.lists(WordList::Subjects, word);
     let is_conjunction = |word| lexicon.lists(WordList::Conjunctions, word);
     let by_words = match () {
@@ -50,12 +51,12 @@ fn merit(lexicon: &Lexicon, previous: &Atom, has_gap: bool, next: &Atom, rest: &
         _ if is_conjunction(next.text) => {
             3 + isize::from(is_subject(word_after) || is_conjunction(word_after))
         }
-        _ => 2 * isize::from(is_subject(&next.text[..run(next.text, char::is_alphabetic)])),
+        _ => 2 * isize::from(is_subject(next.text.run(is_alphabetic))),
     };
     let by_mark = match mark {
         ';' | ':' | '；' | '：' | '–' | '—' => 7,
         ',' | '，' | '،' | '、' => 4,
-        '.' if previous.start > 0 && first_char(next.text).is_uppercase() && by_words <= 0 => 2,
+        '.' if previous.start > 0 && is_uppercase(next.text.first()) && by_words <= 0 => 2,
         _ if is_terminator(mark) => 6,
         _ => 0,
     };
@@ -72,6 +73,6 @@ pub(super) fn stutter(lexicon: &Lexicon, text: &str, range: Range<usize>) -> Opt
             false
         }
     })?;
-    let same = |other: &str| other.eq_ignore_ascii_case(first.text);
+    let same = |other: &str| other.is_like(first.text);
     (same(previous) || words.next().is_some_and(|next| same(next.text))).then_some(first.end())
 }

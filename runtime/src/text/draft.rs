@@ -4,11 +4,12 @@
 use core::fmt::{self, Write};
 use core::ops::Range;
 
-use super::atoms::{Atom, Atoms, Kind, first_char, last_char, near, occurrences};
+use super::atoms::{Atom, Atoms, Kind};
 use super::buffer::Buffer;
 use super::capitals::{self, Case, is_all_capitals};
 use super::lexicon::Lexicon;
 use super::numbers;
+use super::scan::{Scan, is_alphanumeric, is_lowercase};
 
 use super::spelling::Speller;
 use crate::arena::Arena;
@@ -47,7 +48,7 @@ impl Attempt {
 
     pub fn hides(&self, atom: &Atom) -> bool {
         // Shouting the translation must not turn "mW" into "MW".
-        let is_fragile = || self.shouted && atom.text.contains(char::is_lowercase);
+        let is_fragile = || self.shouted && atom.text.has(is_lowercase);
         atom.kind.is_hidden()
             || atom.kind.is_checked() && (self.hidden & atom.bit != 0 || is_fragile())
     }
@@ -103,14 +104,16 @@ impl<'a> Draft<'a> {
 
     /// The number of the stand-in whose name is the word at byte `at` of `reply`.
     pub fn stand_in_at(&self, reply: &str, at: usize) -> Option<usize> {
-        let (before, rest) = reply.split_at(at);
+        let (before, rest) = reply.cut(at);
         self.stand_ins().iter().position(|StandIn { name, .. }| {
-            let is_count = first_char(name).is_ascii_digit();
+            let is_count = name.first().is_ascii_digit();
             let merges = |c: char| c.is_ascii_digit() || c.is_ascii_alphabetic() && !is_count;
-            rest.get(..name.len()).is_some_and(|word| word.eq_ignore_ascii_case(name))
-                && !merges(last_char(before))
-                && !merges(first_char(&rest[name.len()..]))
-                && !(is_count && numbers::figure(rest) > name.len())
+            let is_glued = || {
+                merges(before.last())
+                    || merges(rest.after(name.len()).first())
+                    || numbers::figure(rest) > name.len()
+            };
+            rest.get(..name.len()).is_some_and(|word| word.is_like(name)) && !is_glued()
         })
     }
 
@@ -148,7 +151,7 @@ impl<'a> Draft<'a> {
         // Where the latest stand-in's name ends, while only space has followed it.
         let mut open = None;
         let mut is_first = true;
-        for atom in attempt.atoms(lexicon, segment) {
+        for (index, atom) in attempt.atoms(lexicon, segment).enumerate() {
             let len = self.text.len();
             trace(len, atom.start);
             let is_unknown = atom.kind == Kind::Word
@@ -163,13 +166,14 @@ impl<'a> Draft<'a> {
                 let padded = if touches { self.pad(1) } else { Ok(()) };
                 padded.and_then(|()| self.show(lexicon, segment, &atom, attempt, is_first))
             };
-            if written.is_err() {
+            // One stand-in could take in any number of atoms, but a segment is read many times.
+            if written.is_err() || index > self.text.capacity() {
                 self.text.truncate(len);
                 return atom.start;
             }
             is_first &= matches!(atom.kind, Kind::Mark | Kind::Space | Kind::Invisible);
         }
-        if attempt.dressed && last_char(self.text()).is_alphanumeric() {
+        if attempt.dressed && is_alphanumeric(self.text().last()) {
             // Without room for it, the sentence does without.
             self.text.write_char('.').ok();
         }
@@ -196,14 +200,13 @@ impl<'a> Draft<'a> {
         }
         let count = *COUNTS.get(self.stand_in_count).ok_or(fmt::Error)?;
         let ending = numbers::ordinal(lexicon, atom.text).map(|[_, ending]| ending);
-        let counts = ending.is_some() || numbers::is_count(atom.text, &segment[atom.end()..]);
-        let (name, ending) =
-            match counts && !attempt.renamed && occurrences(segment, count).next().is_none() {
-                true => (count, ending.unwrap_or_default()),
-                false => (NAMES[usize::from(attempt.renamed)][self.stand_in_count], ""),
-            };
-        let before = last_char(self.text());
-        let touches = before.is_alphanumeric() || atom.kind == Kind::Ornament && before != ' ';
+        let counts = ending.is_some() || numbers::is_count(atom.text, segment.after(atom.end()));
+        let (name, ending) = match counts && !attempt.renamed && segment.seek(count, 0).is_none() {
+            true => (count, ending.unwrap_or_default()),
+            false => (NAMES[usize::from(attempt.renamed)][self.stand_in_count], ""),
+        };
+        let before = self.text().last();
+        let touches = is_alphanumeric(before) || atom.kind == Kind::Ornament && before != ' ';
         self.stand_ins[self.stand_in_count] =
             StandIn { range: atom.start..atom.end(), kind: atom.kind, name, padded: [false; 2] };
         self.stand_in_count += 1;
@@ -256,7 +259,7 @@ impl<'a> Draft<'a> {
             let case = self.speller.ordinary_case(
                 lexicon,
                 word.text,
-                &segment[word.end()..],
+                segment.after(word.end()),
                 attempt.shouted,
             );
             self.recased |= case != Case::Same && word.text.len() > 1;
@@ -266,8 +269,7 @@ impl<'a> Draft<'a> {
             return Case::Continued;
         }
         // One or two words are as likely a label as a sentence.
-        let opens_sentence =
-            || attempt.range.start == 0 && occurrences(near(segment), " ").count() > 1;
+        let opens_sentence = || attempt.range.start == 0 && segment.near().count(" ") > 1;
         let wants_capital = is_first && (attempt.dressed || opens_sentence())
             || word.text == "i" && lexicon.lists(WordList::Subjects, "I");
         if wants_capital && self.speller.knows(lexicon, word.text, Case::Sentence) {

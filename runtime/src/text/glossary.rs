@@ -3,7 +3,7 @@
 use core::fmt::Debug;
 
 use super::lexicon::Lexicon;
-use super::words::is_cased;
+use super::scan::{is_cased, is_whitespace};
 
 /// Terms and their fixed translations. An empty translation leaves its term as it is.
 ///
@@ -55,7 +55,7 @@ pub(super) fn longest<'g>(lexicon: &Lexicon<'g>, text: &str) -> Option<Match<'g>
 fn match_len(lexicon: &Lexicon, term: &str, text: &str) -> Option<usize> {
     let plain = |c: char| match c {
         '’' => '\'',
-        c if c.is_whitespace() && c != '\t' => ' ',
+        c if is_whitespace(c) && c != '\t' => ' ',
         c => c,
     };
     let (mut text_chars, mut last) = (lexicon.visible(text), None);

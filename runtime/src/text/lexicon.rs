@@ -1,6 +1,7 @@
 //! What is known of characters and words: the model's tables and the user's glossary.
 
 use super::Glossary;
+use super::scan::{Scan, is_alphabetic, is_lowercase, is_uppercase};
 use crate::format::{Character, Composition, LexiconRecord, MAX_WORD_LIST_BYTES, Role, WordList};
 use crate::model::parts::File;
 
@@ -34,14 +35,14 @@ impl<'a> Lexicon<'a> {
         match self.character(c) {
             Some(character) => character.role(),
             None if !self.characters.is_empty() => Role::Unknown,
-            None if c.is_alphabetic() => Role::Letter,
-            None if ".,;:!?'\"()-/&‘’“”–—".contains(c) => Role::Punctuation,
+            None if is_alphabetic(c) => Role::Letter,
+            None if ".,;:!?'\"()-/&‘’“”–—".holds(c) => Role::Punctuation,
             None => Role::Sign,
         }
     }
 
     pub fn is_letter(&self, c: char) -> bool {
-        c.is_alphabetic() || !c.is_ascii() && self.role(c) == Role::Letter
+        is_alphabetic(c) || !c.is_ascii() && self.role(c) == Role::Letter
     }
 
     /// A letter's other case, or the form of a punctuation mark that the model knows.
@@ -50,11 +51,11 @@ impl<'a> Lexicon<'a> {
     }
 
     pub fn lower(&self, c: char) -> char {
-        if c.is_uppercase() { self.partner(c).to_ascii_lowercase() } else { c }
+        if is_uppercase(c) { self.partner(c).to_ascii_lowercase() } else { c }
     }
 
     pub fn upper(&self, c: char) -> char {
-        if c.is_lowercase() { self.partner(c).to_ascii_uppercase() } else { c }
+        if is_lowercase(c) { self.partner(c).to_ascii_uppercase() } else { c }
     }
 
     /// The characters of `text` as they look: with accents composed, and without invisible ones.
@@ -77,12 +78,9 @@ impl<'a> Lexicon<'a> {
 
     /// Whether `word` is in `list`, in any case unless it is a unit.
     pub fn lists(&self, list: WordList, word: &str) -> bool {
-        let same = |listed: &[u8]| match list {
-            WordList::Units => listed == word.as_bytes(),
-            _ => listed.eq_ignore_ascii_case(word.as_bytes()),
-        };
+        let same = |listed: &str| listed == word || list != WordList::Units && listed.is_like(word);
         let line = self.words.split('\n').nth(list as usize).unwrap_or_default();
-        !word.is_empty() && line.as_bytes().split(|&byte| byte == b' ').any(same)
+        !word.is_empty() && line.find_word(&same).is_some()
     }
 }
 

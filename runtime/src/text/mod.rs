@@ -26,6 +26,7 @@ mod numbers;
 mod patterns;
 mod progress;
 mod restore;
+mod scan;
 mod segments;
 mod sentences;
 mod spelling;

@@ -14,9 +14,10 @@
 use core::fmt::{self, Write};
 use core::ops::Range;
 
-use super::atoms::{Kind, first_char, last_char, occurrences, run};
+use super::atoms::Kind;
 use super::checks::{self, Expectation};
 use super::draft::Attempt;
+use super::scan::{Scan, is_alphabetic, is_alphanumeric, is_lowercase};
 use super::sentences::{is_opener, trim};
 use super::{Desk, Segment, TextHandling, capitals, clauses, restore, write_tokens};
 use crate::Hypothesis;
@@ -203,7 +204,7 @@ impl Desk<'_> {
         let sound = &reply.tokens[..overrun.unwrap_or(reply.tokens.len())];
         let fits = write_tokens(self.model, sound, &mut self.reply).is_ok();
         self.mend_capitals();
-        let has_words = self.reply.as_str().contains(char::is_alphabetic);
+        let has_words = self.reply.as_str().has(is_alphabetic);
         let complete = reply.complete && overrun.is_none() && fits && has_words;
         if (!complete || progress.expectation.is_short(sound))
             && self.try_shorter(segment, progress, complete)
@@ -233,9 +234,9 @@ impl Desk<'_> {
         progress.keep(reply, complete);
 
         // Chinese has no space between its sentences, but their translations need one.
-        let (before, after) = text.split_at(progress.source.start + attempt.range.end);
-        let touches = first_char(after).is_alphanumeric() || is_opener(first_char(after));
-        if touches && last_char(before) >= '⺀' && last_char(reply_text) < '⺀' {
+        let (before, after) = text.cut(progress.source.start + attempt.range.end);
+        let touches = is_alphanumeric(after.first()) || is_opener(after.first());
+        if touches && before.last() >= '⺀' && reply_text.last() < '⺀' {
             out.write_char(' ')?;
         }
         Ok(())
@@ -245,11 +246,11 @@ impl Desk<'_> {
     fn mend_capitals(&mut self) {
         const MARK: &str = "⁇ ";
         let mut from = 0;
-        while let Some(found) = { occurrences(&self.reply.as_str()[from..], MARK).next() } {
-            let (before, rest) = self.reply.as_str().split_at(from + found);
+        while let Some(found) = self.reply.as_str().seek(MARK, from) {
+            let (before, rest) = self.reply.as_str().cut(found);
             let (start, rest) =
-                (before.strip_suffix(' ').unwrap_or(before).len(), &rest[MARK.len()..]);
-            let (end, word) = (before.len() + MARK.len(), &rest[..run(rest, char::is_lowercase)]);
+                (before.strip_suffix(' ').unwrap_or(before).len(), rest.after(MARK.len()));
+            let (end, word) = (before.len() + MARK.len(), rest.run(is_lowercase));
             from = end;
             if !word.is_empty()
                 && let Some(capital) = self.draft.speller.lost_capital(&self.lexicon, word)
@@ -264,7 +265,7 @@ impl Desk<'_> {
     fn try_shorter(&self, segment: &str, progress: &mut Progress, complete: bool) -> bool {
         let Range { start, end } = progress.attempt.range;
         let draft = self.draft.text();
-        let is_bare = first_char(draft).is_lowercase() || last_char(draft).is_alphanumeric();
+        let is_bare = is_lowercase(draft.first()) || is_alphanumeric(draft.last());
         let stutters =
             clauses::stutter(&self.lexicon, segment, start..end).is_some_and(|first| first < end);
         if !complete && is_bare && !progress.attempt.dressed && !stutters {

@@ -3,12 +3,12 @@
 use core::fmt::{self, Write};
 use core::ops::Range;
 
-use super::atoms::{Kind, first_char, last_char, run};
+use super::atoms::Kind;
 use super::capitals::{self, Case, is_all_capitals};
+use super::scan::{Scan, is_alphanumeric, is_cased, is_lowercase, is_whitespace};
 
 use super::draft::{Attempt, Draft};
 use super::lexicon::Lexicon;
-use super::words::is_cased;
 use super::{glossary, numbers};
 use crate::format::WordList;
 
@@ -21,32 +21,33 @@ pub(super) fn write(
     reply: &str,
     out: &mut dyn Write,
 ) -> fmt::Result {
-    let (reply, last_mark) = with_like_ending(&segment[attempt.range.clone()], reply.trim());
+    let (reply, last_mark) = with_like_ending(
+        &segment[attempt.range.clone()],
+        reply.without_start(is_whitespace).without_end(is_whitespace),
+    );
     let stand_in_at = |at| draft.stand_ins().get(draft.stand_in_at(reply, at)?);
     // A clause that was cut from its sentence does not start a new one.
     let opening = attempt.atoms(lexicon, segment).next().map_or("", |atom| atom.text);
-    let continues =
-        first_char(opening).is_lowercase() && lexicon.lists(WordList::Conjunctions, opening);
+    let continues = is_lowercase(opening.first()) && lexicon.lists(WordList::Conjunctions, opening);
 
     let (mut at, mut is_glued) = (0, false);
     while at < reply.len() {
-        let rest = &reply[at..];
-        let space = run(rest, char::is_whitespace);
+        let rest = reply.after(at);
+        let space = rest.run(is_whitespace).len();
         if space > 0 {
             at += space;
             if !is_glued && !stand_in_at(at).is_some_and(|stand_in| stand_in.padded[0]) {
                 // A model's line breaks become spaces, so output lines always match input lines.
-                out.write_char(if first_char(rest).is_control() { ' ' } else { first_char(rest) })?;
+                out.write_char(if rest.first().is_control() { ' ' } else { rest.first() })?;
             }
         } else if let Some(stand_in) = stand_in_at(at) {
             copy(lexicon, segment, stand_in.range.clone(), true, out)?;
             (at, is_glued) = (at + stand_in.name.len(), stand_in.padded[1]);
         } else {
-            let word = &rest[..run(rest, is_cased).max(first_char(rest).len_utf8())];
+            let word = rest.until(rest.run(is_cased).len().max(rest.first().len_utf8()));
             let was_shouted = || {
                 let mut words = attempt.atoms(lexicon, segment).map(|atom| atom.text);
-                word.len() > 3
-                    && words.any(|own| own.eq_ignore_ascii_case(word) && is_all_capitals(own))
+                word.len() > 3 && words.any(|own| own.is_like(word) && is_all_capitals(own))
             };
             match () {
                 _ if attempt.shouted || draft.recased && was_shouted() => {
@@ -64,13 +65,13 @@ pub(super) fn write(
 /// `reply` without a period that `source` lacks, and the last mark of `source` if `reply` lacks it.
 fn with_like_ending<'r, 's>(source: &'s str, reply: &'r str) -> (&'r str, &'s str) {
     let bare = reply.strip_suffix('.').filter(|bare| !bare.ends_with('.')).unwrap_or(reply);
-    let end = last_char(source);
-    let mark = &source[source.floor_char_boundary(source.len().saturating_sub(1))..];
-    let is_open = |reply| last_char(reply).is_alphanumeric();
+    let end = source.last();
+    let mark = source.after(source.floor_char_boundary(source.len().saturating_sub(1)));
+    let is_open = |reply: &str| is_alphanumeric(reply.last());
     match end {
         ',' | ':' if is_open(bare) => (bare, mark),
         '.' | '!' | '?' if is_open(reply) => (reply, mark),
-        _ if end.is_alphanumeric() => (bare, ""),
+        _ if is_alphanumeric(end) => (bare, ""),
         _ => (reply, ""),
     }
 }
@@ -85,11 +86,11 @@ pub(super) fn copy(
     out: &mut dyn Write,
 ) -> fmt::Result {
     lexicon.atoms_in(segment, range).try_for_each(|atom| match atom.kind {
-        Kind::Term => match glossary::longest(lexicon, &segment[atom.start..]) {
+        Kind::Term => match glossary::longest(lexicon, segment.after(atom.start)) {
             Some(found) if !found.translation.is_empty() => {
                 let case = match () {
                     _ if is_all_capitals(atom.text) && !is_all_capitals(found.term) => Case::Upper,
-                    _ if atom.first() != first_char(found.term) => Case::Sentence,
+                    _ if atom.first() != found.term.first() => Case::Sentence,
                     _ => return out.write_str(found.translation),
                 };
                 capitals::write(lexicon, found.translation, case, out)

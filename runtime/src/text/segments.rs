@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use super::atoms::last_char;
 use super::draft::Attempt;
+use super::scan::{Scan, is_whitespace};
 use super::sentences::{self, is_closer, is_terminator, trim};
 use super::{Desk, Progress, TextHandling, capitals, clauses};
 
@@ -43,9 +43,9 @@ impl Desk<'_> {
             } else if !cursor.line.is_empty() {
                 self.next_sentence(text, cursor);
             } else {
-                let line = text[cursor.next_line..].split_inclusive('\n').next()?;
-                cursor.line =
-                    cursor.next_line..cursor.next_line + line.trim_end_matches(['\r', '\n']).len();
+                let line = text.after(cursor.next_line).split_inclusive('\n').next()?;
+                cursor.line = cursor.next_line
+                    ..cursor.next_line + line.without_end(|c| c == '\r' || c == '\n').len();
                 cursor.next_line += line.len();
             }
         }
@@ -58,10 +58,10 @@ impl Desk<'_> {
             return;
         }
         let splits = self.handling == TextHandling::Sentences;
-        let sentence = &line[..sentences::first_len(&self.lexicon, line, splits)];
+        let sentence = line.until(sentences::first_len(&self.lexicon, line, splits));
         cursor.line.start += sentence.len();
         let words = trim(&self.lexicon, sentence, 0..sentence.len()).unwrap_or_default();
-        let last = last_char(&sentence[words.clone()]);
+        let last = sentence.until(words.end).last();
         cursor.sentence = start + words.start..start + words.end;
         cursor.limit = match () {
             _ if !splits => usize::MAX,
@@ -100,8 +100,12 @@ impl Desk<'_> {
     /// As [`part`](Self::part), but cut wherever the tokens run out.
     fn raw_part(&mut self, line: &str) -> (usize, Option<Range<usize>>) {
         let encoded = self.draft.encode_raw(line, self.frame.room());
-        let taken = &line[..encoded.bytes];
-        let len = if taken.len() < line.len() { taken.trim_end().len() } else { taken.len() };
+        let taken = line.until(encoded.bytes);
+        let len = if taken.len() < line.len() {
+            taken.without_end(is_whitespace).len()
+        } else {
+            taken.len()
+        };
         (taken.len(), (encoded.tokens > 0 && len > 0).then_some(0..len))
     }
 }

@@ -2,9 +2,11 @@
 
 use core::ops::Range;
 
-use super::atoms::{Atom, Kind, first_char, last_char, near, run};
+use super::atoms::{Atom, Kind};
 use super::lexicon::Lexicon;
-use super::words::is_cased;
+use super::scan::{
+    Scan, is_alphabetic, is_alphanumeric, is_cased, is_lowercase, is_uppercase, is_whitespace,
+};
 use crate::format::WordList;
 
 pub(super) fn is_terminator(c: char) -> bool {
@@ -45,7 +47,7 @@ pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
     let (mut ending, mut is_blank): (Option<Ending>, _) = (None, true);
     let (mut marker, mut first_word, mut aside_end) = (None, None, 0);
     for atom in lexicon.atoms(line) {
-        let (c, rest) = (atom.first(), &line[atom.start..]);
+        let (c, rest) = (atom.first(), line.after(atom.start));
         match atom.kind {
             Kind::Break | Kind::Space if is_blank => continue,
             Kind::Break => return atom.start,
@@ -71,7 +73,7 @@ pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
             is_quoted: false,
             has_gap: false,
         };
-        let is_label = c == ':' && is_shouted_label(&line[..atom.start], rest);
+        let is_label = c == ':' && is_shouted_label(line.until(atom.start), rest);
         match &mut ending {
             _ if is_label => return atom.end(),
             ending if is_terminator(c) && atom.text.len() == c.len_utf8() => {
@@ -100,7 +102,7 @@ pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
             }
             ending => {
                 *ending = None;
-                first_word = first_word.or(c.is_alphabetic().then_some(atom));
+                first_word = first_word.or(is_alphabetic(c).then_some(atom));
                 aside_end = atom.start + aside_len(rest);
             }
         }
@@ -111,27 +113,26 @@ pub(super) fn first_len(lexicon: &Lexicon, line: &str, split: bool) -> usize {
 /// Whether a quote or bracket belongs to the sentence before it. French puts a space between.
 fn closes(ending: &Ending, atom: &Atom, rest: &str) -> bool {
     let opens = matches!(atom.first(), '“' | '‘') && is_full_width_terminator(ending.mark);
-    !opens
-        && (!ending.has_gap || first_char(&rest[atom.text.len()..]) == ' ' && atom.first() == '»')
+    !opens && (!ending.has_gap || rest.after(atom.text.len()).first() == ' ' && atom.first() == '»')
 }
 
 /// The length of the short bracketed aside or title that `text` starts with, or 0.
 fn aside_len(text: &str) -> usize {
-    let closer = match first_char(text) {
-        '(' => ')',
-        '（' => '）',
-        '《' => '》',
+    let closer = match text.first() {
+        '(' => ")",
+        '（' => "）",
+        '《' => "》",
         _ => return 0,
     };
-    near(text).find(closer).unwrap_or(0)
+    text.near().seek(closer, 0).unwrap_or(0)
 }
 
 /// "WARNING:" before ordinary text is a segment of its own, and so gets its capitals back.
 fn is_shouted_label(label: &str, rest: &str) -> bool {
     (4..40).contains(&label.len())
-        && label.chars().all(|c| c.is_uppercase() || c == ' ')
+        && !label.has(|c| !is_uppercase(c) && c != ' ')
         && rest.starts_with(": ")
-        && near(rest).contains(char::is_lowercase)
+        && rest.near().has(is_lowercase)
 }
 
 impl Ending {
@@ -142,14 +143,14 @@ impl Ending {
         if next.kind == Kind::Mark || is_full_width_terminator(self.mark) {
             return next.kind != Kind::Mark;
         }
-        let before = &line[..self.start];
+        let before = line.until(self.start);
         let word = last_word(before);
-        let is_initial = next.text.len() == 1 && line[next.end()..].starts_with('.');
-        let next_word = &next.text[..run(next.text, char::is_alphabetic)];
+        let is_initial = next.text.len() == 1 && line.after(next.end()).starts_with('.');
+        let next_word = next.text.run(is_alphabetic);
         let is_starter =
-            start.is_uppercase() && !is_initial && lexicon.lists(WordList::Starters, next_word);
-        let is_small = start.is_lowercase() && next.kind == Kind::Word;
-        let is_casual = first_word.is_some_and(|word| word.first().is_lowercase());
+            is_uppercase(start) && !is_initial && lexicon.lists(WordList::Starters, next_word);
+        let is_small = is_lowercase(start) && next.kind == Kind::Word;
+        let is_casual = first_word.is_some_and(|word| is_lowercase(word.first()));
         let is_first = first_word.is_some_and(|word| word.end() == self.start);
         match self.mark {
             _ if !self.has_gap && self.mark != ' ' => {
@@ -157,12 +158,12 @@ impl Ending {
                     && next.text.len() > 1
                     && word.len() > 3
                     && self.periods <= 1
-                    && !word.contains('.')
+                    && !word.holds('.')
             }
             _ if is_small && self.is_quoted => false,
             ' ' => is_starter,
             _ if self.periods == 3 => is_starter && next.text != "I",
-            _ if self.periods > 1 => start.is_uppercase(),
+            _ if self.periods > 1 => is_uppercase(start),
             '.' if self.is_quoted => true,
             '.' if word.is_empty() => !is_small && !start.is_ascii_digit(),
             '.' if is_leader(lexicon, word) => false,
@@ -170,23 +171,23 @@ impl Ending {
             '.' if start.is_ascii_digit() => word.len() > 3,
             '.' => !is_small || is_casual || word.len() > 5,
             // As in "Yahoo! is".
-            _ => !is_small || is_first || !first_char(word).is_uppercase(),
+            _ => !is_small || is_first || !is_uppercase(word.first()),
         }
     }
 }
 
 /// The letters, digits and periods that `text` ends with, if they are few.
 fn last_word(text: &str) -> &str {
-    let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(24))..];
+    let tail = text.after(text.ceil_char_boundary(text.len().saturating_sub(24)));
     let is_part = |c: char| {
-        c.is_alphanumeric()
+        is_alphanumeric(c)
             || matches!(c, '.' | '\'' | '’' | '\u{AD}' | '\u{200B}' | '\u{300}'..='\u{36F}')
     };
-    tail[tail.trim_end_matches(is_part).len()..].trim_start_matches(is_quote)
+    tail.after(tail.without_end(is_part).len()).without_start(is_quote)
 }
 
 fn is_leader(lexicon: &Lexicon, word: &str) -> bool {
-    first_char(word).is_uppercase() && lexicon.lists(WordList::Titles, word) && word != "MS"
+    is_uppercase(word.first()) && lexicon.lists(WordList::Titles, word) && word != "MS"
         || lexicon.lists(WordList::Leaders, word)
 }
 
@@ -194,12 +195,12 @@ fn is_abbreviation(lexicon: &Lexicon, word: &str) -> bool {
     if word.bytes().all(|byte| byte.is_ascii_digit()) {
         return word.len() <= 3 && lexicon.lists(WordList::Abbreviations, "0");
     }
-    let last_part = word.rsplit('.').next().unwrap_or(word);
-    let is_letter = last_part.chars().nth(1).is_none() && is_cased(last_char(word));
+    let last_part = word.len() - word.without_end(|c| c != '.').len();
+    let is_letter = last_part == word.last().len_utf8() && is_cased(word.last());
     is_letter || lexicon.lists(WordList::Abbreviations, word)
 }
 
-/// What numbers an item of a list: `1.`, `2)`, `(c)`, `3.1.`.
+/// What numbers an item of a list: `1.`, `2)`, `(c)`.
 #[derive(Clone, Copy)]
 struct Marker<'t> {
     /// The number, or the code of the letter.
@@ -210,35 +211,31 @@ struct Marker<'t> {
 
 impl<'t> Marker<'t> {
     fn at(line: &'t str, at: usize) -> Option<Self> {
-        let (before, text) = line.split_at(at);
+        let (before, text) = line.cut(at);
         let open = usize::from(text.starts_with('('));
-        let label = &text[open..][..run(near(&text[open..]), |c| c.is_ascii_alphanumeric())];
-        let rest = &text[open + label.len()..];
+        let label = text.after(open).near().run(|c| c.is_ascii_alphanumeric());
+        let rest = text.after(open + label.len());
         let closer = [".)", ".", ")"].into_iter().find(|closer| rest.starts_with(closer))?;
         let value = match label.as_bytes() {
             // "J. Smith" is no item, and nor is "z. B.".
-            &[letter @ b'a'..=b'h']
-                if !near(&rest[closer.len()..])
-                    .get(2..)
-                    .is_some_and(|rest| rest.starts_with('.')) =>
-            {
+            &[letter @ b'a'..=b'h'] if rest.as_bytes().get(closer.len() + 2) != Some(&b'.') => {
                 letter.into()
             }
             &[letter] if letter.is_ascii_alphabetic() && closer == ")" => letter.into(),
             b"ii" | b"iii" | b"iv" => 0,
             _ => label.parse().ok().filter(|&value| value < 1000)?,
         };
-        let stands_free = !last_char(before).is_alphanumeric()
-            && rest[closer.len()..].starts_with(char::is_whitespace);
+        let stands_free = !is_alphanumeric(before.last())
+            && !rest.after(closer.len()).run(is_whitespace).is_empty();
         stands_free.then_some(Self { value, closer, len: open + label.len() + closer.len() })
     }
 
     /// Where the next item starts, if its marker is at `at`.
     fn next_item(self, line: &str, at: usize) -> Option<usize> {
-        let before = &line[..at];
-        let before = before.strip_suffix(['⁃', '•']).unwrap_or(before);
+        let before = line.until(at);
+        let before = before.strip_suffix('⁃').unwrap_or(before);
         let next = Marker::at(line, at).filter(|_| before.ends_with(' '))?;
-        let has_text = !line[at + next.len..].trim_start().is_empty();
+        let has_text = line.after(at + next.len).has(|c| !is_whitespace(c));
         (has_text && next.value == self.value + 1 && next.closer == self.closer)
             .then_some(before.len())
     }

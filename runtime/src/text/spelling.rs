@@ -3,10 +3,10 @@
 
 use core::fmt::{self, Write};
 
-use super::atoms::run;
 use super::buffer::Buffer;
 use super::capitals::{self, Case, is_all_capitals};
 use super::lexicon::Lexicon;
+use super::scan::{Scan, is_alphabetic};
 use crate::arena::Arena;
 use crate::format::{Role, WordList};
 use crate::tokenizer::{Encoded, Tokenizer};
@@ -51,7 +51,7 @@ impl<'a> Speller<'a> {
         } else if letters == 2 {
             // As in "DO NOT".
             let next = rest.strip_prefix(' ').unwrap_or_default();
-            let next = &next[..run(next, char::is_alphabetic)];
+            let next = next.run(is_alphabetic);
             cost == 1 && is_all_capitals(next)
         } else {
             cost < same && (3 * cost <= letters || letters > 6) || lower == 1

@@ -1,7 +1,8 @@
 //! Runs of letters: words to translate, and names and noises to keep.
 
-use super::atoms::{Found, Kind, first_char, run};
+use super::atoms::{Found, Kind};
 use super::lexicon::Lexicon;
+use super::scan::{Scan, is_alphabetic, is_cased, is_lowercase, is_numeric, is_uppercase};
 use crate::format::Role;
 
 /// No language has longer words.
@@ -17,10 +18,6 @@ pub(super) enum Place {
     /// A person's name, as after a title.
     Name,
     Other,
-}
-
-pub(super) fn is_cased(c: char) -> bool {
-    c.is_lowercase() || c.is_uppercase()
 }
 
 fn is_accent(c: char) -> bool {
@@ -44,7 +41,7 @@ pub(super) fn plain(lexicon: &Lexicon, text: &str) -> Option<Found> {
 }
 
 pub(super) fn find(lexicon: &Lexicon, text: &str, place: Place) -> Option<Found> {
-    match first_char(text) {
+    match text.first() {
         first if is_cased(first) => Some(cased(lexicon, text, place)),
         first if lexicon.is_letter(first) => Some(uncased(lexicon, text)),
         _ => None,
@@ -68,14 +65,14 @@ fn uncased(lexicon: &Lexicon, text: &str) -> Found {
 
 fn cased(lexicon: &Lexicon, text: &str, place: Place) -> Found {
     let expects_name = place == Place::Name;
-    let is_capitalised = first_char(text).is_uppercase();
+    let is_capitalised = is_uppercase(text.first());
     let (mut letters, mut len) = (lexicon.visible(text), 0);
     let (mut has_small, mut has_hump, mut has_loan) = (false, false, false);
     let (mut unknown, mut unknown_in_small) = (false, false);
     while let Some(c) = letters.next() {
         if is_cased(c) || is_accent(c) {
-            has_hump |= has_small && c.is_uppercase();
-            has_small |= c.is_lowercase();
+            has_hump |= has_small && is_uppercase(c);
+            has_small |= is_lowercase(c);
             has_loan |= lexicon.role(c) == Role::Loan;
             let is_own_in_small = lexicon.role(lexicon.lower(c)) == Role::Letter;
             let can_be_small = is_own_in_small && len == 0 && place == Place::Start;
@@ -85,17 +82,17 @@ fn cased(lexicon: &Lexicon, text: &str, place: Place) -> Found {
         } else {
             // A name ends before its "'s".
             let is_name = unknown || has_hump || is_capitalised && (has_loan || expects_name);
-            let next = first_char(letters.rest);
+            let next = letters.rest.first();
             let goes_on =
-                is_cased(next) && next.is_lowercase() == has_small || len == 1 && is_cased(next);
+                is_cased(next) && is_lowercase(next) == has_small || len == 1 && is_cased(next);
             if !matches!(c, '\'' | '’') || !goes_on || is_name && len > 1 {
                 break;
             }
         }
     }
     let (word, power) = (
-        &text[..len],
-        run(&text[len..], |c| !c.is_ascii() && c.is_numeric() && !c.is_alphabetic()),
+        text.until(len),
+        text.after(len).run(|c| !c.is_ascii() && is_numeric(c) && !is_alphabetic(c)).len(),
     );
     // A shouted word reaches the model in small letters.
     let unspelled = unknown && (has_small || unknown_in_small);
