@@ -8,6 +8,7 @@ mod flash;
 mod image;
 mod input;
 mod inspect;
+mod json;
 mod models;
 mod progress;
 mod translate;
@@ -21,7 +22,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "pocketmt", version)]
 enum Command {
-    /// Translate text, a file or standard input, line for line
+    /// Translate text line for line, or subtitles, HTML or Markdown
     Translate(translate::Arguments),
     /// Turn a trained model into a .pmt file
     Convert(Box<convert::Arguments>),

@@ -1,9 +1,10 @@
 //! Progress on standard error. Bars are drawn only on a terminal.
 
 use std::cell::RefCell;
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{DecimalBytes, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use pocketmt_converter::fetch::Progress;
 
 #[derive(Default)]
@@ -32,4 +33,51 @@ pub fn spinner(message: &'static str) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner.with_message(message)
+}
+
+/// How much of the input is translated. It shows only once a job has proved to be long.
+pub struct Translating {
+    bar: Option<ProgressBar>,
+    /// Bytes of the texts that are finished.
+    done: u64,
+}
+
+impl Translating {
+    const PATIENCE: Duration = Duration::from_secs(1);
+
+    /// `size` is asked for the input's bytes only if a bar may be drawn.
+    pub fn new(is_wanted: bool, size: impl FnOnce() -> Option<u64>) -> Self {
+        let bar = (is_wanted && io::stderr().is_terminal()).then(|| {
+            let size = size();
+            let template = size.map_or(
+                "{spinner} {decimal_bytes} translated",
+                |_| "{wide_bar} {percent:>3}% {eta:>4}",
+            );
+            ProgressBar::with_draw_target(size, ProgressDrawTarget::hidden())
+                .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+                .with_finish(ProgressFinish::AndClear)
+        });
+        Self { bar, done: 0 }
+    }
+
+    /// Runs `work` on the next `text` of the input. It reports what share of that it has done.
+    pub fn follow<T>(&mut self, text: &str, work: impl FnOnce(&(dyn Fn(f32) + Sync)) -> T) -> T {
+        let result = work(&|share| {
+            let Some(bar) = &self.bar else { return };
+            if bar.is_hidden() && bar.elapsed() > Self::PATIENCE {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            bar.set_position(self.done + (share * text.len() as f32) as u64);
+        });
+        self.done += text.len() as u64;
+        result
+    }
+
+    /// Takes the bar off the screen while `print` runs.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
 }

@@ -1,16 +1,18 @@
 //! `pocketmt translate`
 
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use clap::Args;
-use pocketmt::Engine;
+use clap::{Args, ValueEnum};
+use pocketmt::documents::{Document, Format};
+use pocketmt::{Options, Route, Translation, Window, read_windows};
 use pocketmt_converter::replace_file;
 use serde::Serialize;
 
-use crate::{engine, input};
+use crate::progress::Translating;
+use crate::{engine, input, json};
 
 #[derive(Args)]
 #[group(skip)]
@@ -20,11 +22,42 @@ pub struct Arguments {
     /// Write the translation to a file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// What the input is [default: by the extension of -i, or else of -o, or else text]
+    #[arg(long)]
+    format: Option<FormatName>,
+    /// Write a line of JSON for each line of text, with its segments, scores and alignments
+    #[arg(long)]
+    json: bool,
     /// End standard error with a line of JSON: source_words, output_tokens, seconds
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
     engine: engine::Arguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    Text,
+    Srt,
+    #[value(alias = "webvtt")]
+    Vtt,
+    Html,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+impl Arguments {
+    /// None for plain text.
+    fn format(&self) -> Option<Format> {
+        match self.format {
+            None => Format::of(self.text.input.as_ref().or(self.output.as_ref())?),
+            Some(FormatName::Text) => None,
+            Some(FormatName::Srt) => Some(Format::Srt),
+            Some(FormatName::Vtt) => Some(Format::Vtt),
+            Some(FormatName::Html) => Some(Format::Html),
+            Some(FormatName::Markdown) => Some(Format::Markdown),
+        }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -36,39 +69,95 @@ struct Stats {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (name, text) = arguments.text.open()?;
-    let file = arguments.engine.open()?;
-    let model = file.model();
-    let engine = engine::new(model, arguments.engine.options(&model), arguments.engine.threads())?;
+    let (format, models) = (arguments.format(), arguments.engine.open_route()?);
+    let route = arguments.engine.route(&models, |options| Options {
+        alignments: arguments.json || format.is_some(),
+        scores: options.scores || arguments.json,
+        ..options
+    })?;
 
-    let (mut stats, started) = (Stats::default(), Instant::now());
-    let work = |out: &mut dyn Write| translate(&engine, &name, text, out, &mut stats);
+    let started = Instant::now();
+    let mut job = Job { arguments, name, route, stats: Stats::default() };
+    let work = |out: &mut dyn Write| match format {
+        Some(format) => job.document(text, format, out),
+        None => job.lines(text, out),
+    };
     match &arguments.output {
         Some(path) => replace_file(path, work)?,
         None => work(&mut io::stdout())?,
     }
     if arguments.stats {
-        stats.seconds = started.elapsed().as_secs_f64();
-        eprintln!("{}", serde_json::to_string(&stats)?);
+        job.stats.seconds = started.elapsed().as_secs_f64();
+        eprintln!("{}", serde_json::to_string(&job.stats)?);
     }
     Ok(())
 }
 
-fn translate(
-    engine: &Engine,
-    name: &str,
-    text: impl Read,
-    out: &mut dyn Write,
-    stats: &mut Stats,
-) -> Result<()> {
-    for translation in engine.translate_stream(text) {
-        let translation = translation.with_context(|| format!("cannot translate {name}"))?;
-        let written = out.write_all(translation.text.as_bytes()).and_then(|()| out.flush());
-        written.context("cannot write the translation")?;
-        translation.cut_lines.into_iter().for_each(warn_of_cut);
-        stats.source_words += translation.source_words;
-        stats.output_tokens += translation.output_tokens;
+struct Job<'a> {
+    arguments: &'a Arguments,
+    /// Of the input.
+    name: String,
+    route: Route<'a>,
+    stats: Stats,
+}
+
+impl Job<'_> {
+    fn lines(&mut self, text: impl Read, out: &mut dyn Write) -> Result<()> {
+        let Arguments { text: input, output, json, .. } = self.arguments;
+        // Answers that come to the terminal one by one show progress themselves.
+        let answers = output.is_none() && io::stdout().is_terminal();
+        let is_typed = input.input.is_none() && (answers || io::stdin().is_terminal());
+        let mut bar = Translating::new(!is_typed, || input.size());
+        for window in read_windows(text) {
+            let window = window.map_err(|error| input.explain(error));
+            let Window { text, lines_before } = window.with_context(|| self.cannot())?;
+            let line_number = |index| lines_before + index + 1;
+            let translation = self.translate(&text, &mut bar, line_number)?;
+            let lines = json.then(|| json::lines(&text, &translation, line_number));
+            bar.suspend(|| write(lines.as_ref().unwrap_or(&translation.text), out))?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn document(&mut self, text: impl Read, format: Format, out: &mut dyn Write) -> Result<()> {
+        let source = input::read_all(text).map_err(|error| self.arguments.text.explain(error));
+        let document = source.and_then(|source| Ok(Document::parse(&source, format)?));
+        let document = document.with_context(|| self.cannot())?;
+        let (text, lines): (_, Vec<_>) = (document.text(), document.lines().collect());
+        let mut bar = Translating::new(true, || Some(text.len() as u64));
+        let translation = self.translate(text, &mut bar, |index| lines[index])?;
+        drop(bar);
+        match self.arguments.json {
+            true => write(&json::lines(text, &translation, |index| lines[index]), out),
+            false => write(&document.render(&translation)?, out),
+        }
+    }
+
+    /// `line_number` tells where in the input each line of `text` is.
+    fn translate(
+        &mut self,
+        text: &str,
+        bar: &mut Translating,
+        line_number: impl Fn(usize) -> usize,
+    ) -> Result<Translation> {
+        let translation = bar.follow(text, |progress| self.route.translate_with(text, progress));
+        let translation = translation.with_context(|| self.cannot())?;
+        for line in &translation.cut_lines {
+            bar.suspend(|| warn_of_cut(line_number(line - 1)));
+        }
+        self.stats.source_words += translation.source_words;
+        self.stats.output_tokens += translation.output_tokens;
+        Ok(translation)
+    }
+
+    fn cannot(&self) -> String {
+        format!("cannot translate {}", self.name)
+    }
+}
+
+fn write(text: &str, out: &mut dyn Write) -> Result<()> {
+    let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    written.context("cannot write the translation")
 }
 
 pub fn warn_of_cut(line: usize) {

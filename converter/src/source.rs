@@ -42,14 +42,16 @@ impl Source {
         Ok(Self { path: fetch::hub_folder(id, progress)?, hints })
     }
 
-    /// The best public model for a language pair, which is downloaded.
-    pub fn for_pair(from: &str, to: &str, progress: &dyn Progress) -> Result<Self> {
-        let model = Sources::from_env()?.model_for(from, to, progress)?;
-        let licence = (model.provider == Provider::Mozilla).then(|| "MPL-2.0".to_owned());
-        Ok(Self {
-            path: model.folder,
-            hints: Hints { name: Some(model.name), licence, ..Hints::default() },
-        })
+    /// The best public model for a language pair, or else two that meet in English. They are
+    /// downloaded.
+    pub fn for_pair(from: &str, to: &str, progress: &dyn Progress) -> Result<Vec<Self>> {
+        let models = Sources::from_env()?.route_for(from, to, progress)?;
+        let sources = models.into_iter().map(|model| {
+            let licence = (model.provider == Provider::Mozilla).then(|| "MPL-2.0".to_owned());
+            let hints = Hints { name: Some(model.name), licence, ..Hints::default() };
+            Self { path: model.folder, hints }
+        });
+        Ok(sources.collect())
     }
 
     pub fn read(&self) -> Result<Checkpoint> {

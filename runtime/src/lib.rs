@@ -17,6 +17,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `documents` | with the `documents` feature: subtitles, HTML and Markdown |
 //! | `host` | with the `std` feature: mapped files, sorted batches, threads, streams |
 //! | `translator` | text in, text out, in the caller's buffer |
 //! | `text`, [`tokenizer`] | text to segments to tokens, and back |
@@ -31,6 +32,8 @@
 extern crate std;
 
 mod arena;
+#[cfg(feature = "documents")]
+pub mod documents;
 mod error;
 pub mod format;
 #[cfg(feature = "std")]
@@ -47,7 +50,10 @@ mod translator;
 
 pub use error::{Error, ModelError};
 #[cfg(feature = "std")]
-pub use host::{Engine, HostError, MAX_LINE_BYTES, ModelFile, Terms, Translation};
+pub use host::{
+    Alignment, Engine, HostError, MAX_LINE_BYTES, ModelFile, Route, Terms, Translation, Window,
+    read_windows,
+};
 pub use kernels::Kernels;
 pub use model::{Direction, Model};
 pub use options::{Options, TextHandling};

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::{Xdg, choose_native_strategy};
 
-pub use pair::{CachedModel, Offer, Provider};
+pub use pair::{CachedModel, Offer, PIVOT, Provider};
 
 const HUB: &str = "https://huggingface.co";
 const MOZILLA_INDEX: &str = "https://storage.googleapis.com/\

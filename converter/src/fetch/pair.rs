@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use super::cache::names_in;
+use super::cache::{Writer, names_in};
 use super::mozilla::{self, Index};
 use super::{Progress, Sources};
+
+/// The language that joins two models where a pair has none of its own.
+pub const PIVOT: &str = "en";
 
 /// What comes before `from-to` in the ids of OPUS-MT models, in the order they are tried.
 const OPUS_MT_PREFIXES: [&str; 2] = ["Helsinki-NLP/opus-mt-", "Helsinki-NLP/opus-mt-tc-big-"];
@@ -71,6 +74,10 @@ impl Pair {
         format!("{}-{}", self.from, self.to)
     }
 
+    fn opus_mt_ids(&self) -> [String; 2] {
+        OPUS_MT_PREFIXES.map(|prefix| prefix.to_owned() + &self.folder_name())
+    }
+
     pub fn from_folder_name(name: &str) -> Option<Self> {
         name.split_once('-').and_then(|(from, to)| Self::new(from, to).ok())
     }
@@ -80,29 +87,80 @@ impl Sources {
     /// A model for the pair: one already cached, else Mozilla's, else OPUS-MT's.
     pub fn model_for(&self, from: &str, to: &str, progress: &dyn Progress) -> Result<CachedModel> {
         let pair = Pair::new(from, to)?;
-        if let Some(folder) = mozilla::downloaded(self, &pair) {
-            return Ok(from_mozilla((pair, folder)));
+        if let Some(model) = self.cached_for(&pair) {
+            return Ok(model);
         }
-        let opus_mt_ids = OPUS_MT_PREFIXES.map(|prefix| prefix.to_owned() + &pair.folder_name());
-        if let Some(cached) = self.hub_downloads().into_iter().find(|m| opus_mt_ids.contains(&m.0))
-        {
-            return Ok(from_hub(cached));
+        let index = Index::get(self);
+        self.download_for(&pair, &index, progress)?.ok_or_else(|| no_model(from, to, &index))
+    }
+
+    /// The pair's own model or, if it has none, two that meet in [`PIVOT`].
+    pub fn route_for(
+        &self,
+        from: &str,
+        to: &str,
+        progress: &dyn Progress,
+    ) -> Result<Vec<CachedModel>> {
+        let pair = Pair::new(from, to)?;
+        if pair.from == PIVOT || pair.to == PIVOT || pair.from == pair.to {
+            return Ok(vec![self.model_for(from, to, progress)?]);
+        }
+        if let Some(model) = self.cached_for(&pair) {
+            return Ok(vec![model]);
+        }
+        let legs = [Pair::new(from, PIVOT)?, Pair::new(PIVOT, to)?];
+        // Only a search tells that the pair has no model, so the note of one spares the next.
+        let note = self.cache.join("pivots").join(pair.folder_name());
+        let cached: Option<Vec<_>> = legs.iter().map(|leg| self.cached_for(leg)).collect();
+        if let Some(models) = cached.clone().filter(|_| note.exists()) {
+            return Ok(models);
         }
 
-        // A network that blocks the index may still reach the hub.
         let index = Index::get(self);
-        if let Ok(index) = &index
-            && let Some(folder) = index.download(&pair, progress)?
-        {
-            return Ok(from_mozilla((pair, folder)));
+        match self.download_for(&pair, &index, progress) {
+            Ok(Some(model)) => return Ok(vec![model]),
+            Ok(None) => {}
+            // With no network, two cached models are better than none.
+            Err(error) => return cached.filter(|_| index.is_err()).ok_or(error),
         }
-        for id in opus_mt_ids {
+        let models = legs.iter().map(|leg| match self.cached_for(leg) {
+            Some(model) => Ok(model),
+            None => self.download_for(leg, &index, progress)?.ok_or_else(|| {
+                let cause = no_model(&leg.from, &leg.to, &index);
+                anyhow!("{from} to {to} would have to go through English, but {cause}")
+            }),
+        });
+        let models = models.collect::<Result<_>>()?;
+        Writer::lock(&self.cache, "pivots")?.write(&note, &[])?;
+        Ok(models)
+    }
+
+    fn cached_for(&self, pair: &Pair) -> Option<CachedModel> {
+        if let Some(folder) = mozilla::downloaded(self, pair) {
+            return Some(from_mozilla((pair.clone(), folder)));
+        }
+        let ids = pair.opus_mt_ids();
+        self.hub_downloads().into_iter().find(|model| ids.contains(&model.0)).map(from_hub)
+    }
+
+    fn download_for(
+        &self,
+        pair: &Pair,
+        index: &Result<Index>,
+        progress: &dyn Progress,
+    ) -> Result<Option<CachedModel>> {
+        // A network that blocks the index may still reach the hub.
+        if let Ok(index) = index
+            && let Some(folder) = index.download(pair, progress)?
+        {
+            return Ok(Some(from_mozilla((pair.clone(), folder))));
+        }
+        for id in pair.opus_mt_ids() {
             if let Some(folder) = self.find_on_hub(&id, progress)? {
-                return Ok(from_hub((id, folder)));
+                return Ok(Some(from_hub((id, folder))));
             }
         }
-        index.map_err(|error| anyhow!("OPUS-MT has no model from {from} to {to}, and {error}"))?;
-        bail!("neither Mozilla nor OPUS-MT has a model from {from} to {to}; see `pocketmt models`")
+        Ok(None)
     }
 
     /// Every finished download. This never uses the network.
@@ -114,6 +172,14 @@ impl Sources {
     /// What Mozilla's index has, in order of pair.
     pub fn offered_models(&self) -> Result<Vec<Offer>> {
         Ok(Index::get(self)?.offers())
+    }
+}
+
+fn no_model(from: &str, to: &str, index: &Result<Index>) -> anyhow::Error {
+    let model = format!("model from {from} to {to}");
+    match index {
+        Ok(_) => anyhow!("neither Mozilla nor OPUS-MT has a {model}; see `pocketmt models`"),
+        Err(error) => anyhow!("OPUS-MT has no {model}, and {error}"),
     }
 }
 

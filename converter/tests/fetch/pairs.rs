@@ -196,3 +196,35 @@ fn racing_downloads_fetch_each_file_once() {
     let is_file = |path: &str| path.starts_with("/files/") || path.contains("/resolve/");
     assert_eq!(requests.iter().filter(|request| is_file(&request.path)).count(), 2 + 3);
 }
+
+fn route(world: &World, from: &str, to: &str) -> anyhow::Result<Vec<String>> {
+    Ok(world.sources.route_for(from, to, &())?.into_iter().map(|model| model.name).collect())
+}
+
+#[test]
+fn a_pair_with_no_model_goes_through_english() {
+    let world = world_with(&[entry("de", "en", "tiny", None), entry("en", "fr", "tiny", None)]);
+    publish(&world.server, "Helsinki-NLP/opus-mt-en-sw", &OPUS_MT_FILES);
+    assert_eq!(route(&world, "de", "en").unwrap(), ["de-en"]);
+    assert_eq!(route(&world, "de", "fr").unwrap(), ["de-en", "en-fr"]);
+    assert_eq!(route(&world, "de", "sw").unwrap(), ["de-en", "Helsinki-NLP/opus-mt-en-sw"]);
+    assert_fails(route(&world, "de", "xx"), "has a model from en to xx");
+    assert_fails(route(&world, "de", "de"), "has a model from de to de");
+
+    world.server.take_requests();
+    assert_eq!(route(&world, "DE", "fr").unwrap(), ["de-en", "en-fr"]);
+    assert!(world.server.take_requests().is_empty());
+}
+
+#[test]
+fn a_direct_model_beats_two_cached_ones_unless_it_is_out_of_reach() {
+    let pairs = [("de", "en"), ("en", "fr"), ("en", "it")];
+    let world = world_with(&pairs.map(|(from, to)| entry(from, to, "tiny", None)));
+    for (from, to) in pairs {
+        route(&world, from, to).unwrap();
+    }
+    publish(&world.server, "Helsinki-NLP/opus-mt-de-fr", &OPUS_MT_FILES);
+    assert_eq!(route(&world, "de", "fr").unwrap(), ["Helsinki-NLP/opus-mt-de-fr"]);
+    world.server.go_down();
+    assert_eq!(route(&world, "de", "it").unwrap(), ["de-en", "en-it"]);
+}

@@ -11,7 +11,8 @@ use std::vec::Vec;
 
 use memmap2::MmapMut;
 
-use super::HostError;
+use super::alignment::Aligned;
+use super::{Alignment, HostError};
 use crate::text::{Cursor, Desk, Progress};
 use crate::{Hypothesis, Listener, Model, Options, Request, Segment, Translator};
 
@@ -33,6 +34,8 @@ pub struct Translation {
     pub text: String,
     /// What was translated, in order. The text between segments is the source's, unchanged.
     pub segments: Vec<Segment>,
+    /// With [`Options::alignments`], the source of each word of the segments, in the text's order.
+    pub alignments: Vec<Alignment>,
     /// Whitespace-separated words of the source.
     pub source_words: usize,
     /// Tokens of the translation, end tokens included.
@@ -46,6 +49,7 @@ struct Task {
     progress: Progress,
     /// Its translation so far.
     text: String,
+    aligned: Option<Aligned>,
 }
 
 /// Tokens for the model, and the number of the task that waits for their translation.
@@ -76,11 +80,21 @@ impl<'a> Engine<'a> {
 
     /// Translates `text`, which may have many lines.
     pub fn translate(&self, text: &str) -> Result<Translation, HostError> {
+        self.translate_with(text, &|_| {})
+    }
+
+    /// As [`translate`](Self::translate). `report` hears, from any thread, what share is done.
+    pub fn translate_with(
+        &self,
+        text: &str,
+        report: &(dyn Fn(f32) + Sync),
+    ) -> Result<Translation, HostError> {
         let (mut tasks, mut questions) = (Vec::new(), Vec::new());
         self.with_translator(|Translator { desk, .. }| {
             let mut cursor = Cursor::default();
             while let Some(progress) = desk.next_segment(text, &mut cursor) {
-                let mut task = Task { progress, text: String::new() };
+                let aligned = self.options.alignments.then(Aligned::default);
+                let mut task = Task { progress, text: String::new(), aligned };
                 questions.extend(task.ask(desk, text).map(|tokens| (tasks.len(), tokens)));
                 tasks.push(Mutex::new(task));
             }
@@ -88,10 +102,14 @@ impl<'a> Engine<'a> {
         })?;
         // Longest first: a batch's segments then end together, and so do the threads.
         questions.sort_by_key(|(_, tokens)| Reverse(tokens.len()));
-        let taken = AtomicUsize::new(0);
+        let (taken, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let finish = &|bytes| {
+            report((bytes + done.fetch_add(bytes, Ordering::Relaxed)) as f32 / text.len() as f32)
+        };
         let work = || {
             self.with_translator(|Translator { desk, search }| {
-                let mut reviewer = Reviewer { desk, text, tasks: &tasks, further: Vec::new() };
+                let mut reviewer =
+                    Reviewer { desk, text, tasks: &tasks, further: Vec::new(), finish };
                 let share = iter::from_fn(|| questions.get(taken.fetch_add(1, Ordering::Relaxed)));
                 search.run(&mut share.map(request), &mut reviewer)?;
                 while !reviewer.further.is_empty() {
@@ -139,6 +157,16 @@ impl Task {
     fn ask(&mut self, desk: &mut Desk, text: &str) -> Option<Vec<u32>> {
         desk.request(text, &mut self.progress, &mut self.text).expect(TAKES_ALL).map(Vec::from)
     }
+
+    fn review(&mut self, desk: &mut Desk, text: &str, reply: &Hypothesis) {
+        let (asked, start) = (self.progress.clone(), self.text.len());
+        desk.review(text, &mut self.progress, reply, &mut self.text).expect(TAKES_ALL);
+        if let Some(aligned) = self.aligned.as_mut().filter(|_| self.text.len() > start) {
+            let (source, words) = desk.align(text, &asked, reply, &self.text[start..]);
+            let part = Alignment { source, target: start..self.text.len() };
+            aligned.add(&text[asked.source], &self.text, part, words);
+        }
+    }
 }
 
 const TAKES_ALL: &str = "a `String` takes any text";
@@ -149,13 +177,18 @@ struct Reviewer<'r, 'a> {
     text: &'r str,
     tasks: &'r [Mutex<Task>],
     further: Vec<Question>,
+    /// Takes the length of each segment that is done.
+    finish: &'r dyn Fn(usize),
 }
 
 impl Listener for Reviewer<'_, '_> {
     fn finished(&mut self, id: usize, hypotheses: &mut dyn Iterator<Item = Hypothesis<'_>>) {
         let (task, reply) = (&mut *lock(&self.tasks[id]), hypotheses.next().unwrap_or_default());
-        self.desk.review(self.text, &mut task.progress, &reply, &mut task.text).expect(TAKES_ALL);
-        self.further.extend(task.ask(self.desk, self.text).map(|tokens| (id, tokens)));
+        task.review(self.desk, self.text, &reply);
+        match task.ask(self.desk, self.text) {
+            Some(tokens) => self.further.push((id, tokens)),
+            None => (self.finish)(task.progress.source.len()),
+        }
     }
 }
 
@@ -164,13 +197,20 @@ fn assemble(source: &str, tasks: &[Mutex<Task>]) -> Translation {
     let mut translation = Translation { source_words, ..Translation::default() };
     let (mut copied, mut line) = (0, 1);
     for task in tasks {
-        let Task { progress, text } = &*lock(task);
+        let Task { progress, text, aligned } = &mut *lock(task);
         let before = &source[copied..progress.source.start];
         (copied, line) = (progress.source.end, line + before.matches('\n').count());
         let start = translation.text.len() + before.len();
-        translation.text.extend([before, text]);
+        translation.text.extend([before, text.as_str()]);
         let segment = progress.segment(start..translation.text.len());
         translation.cut_lines.extend((!segment.complete).then_some(line));
+        if let Some(aligned) = aligned {
+            let [from, to] = [segment.source.len(), text.len()].map(|end| end..end);
+            let end = Alignment { source: from, target: to };
+            aligned.add(&source[segment.source.clone()], text, end, Vec::new());
+            let words = aligned.words.iter().map(|word| word.shifted(segment.source.start, start));
+            translation.alignments.extend(words);
+        }
         translation.segments.push(segment);
         translation.output_tokens += progress.tokens;
     }

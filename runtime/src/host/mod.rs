@@ -1,16 +1,23 @@
 //! What an operating system adds: mapped files, threads and streams.
 
+mod alignment;
 mod engine;
 mod file;
+mod pivot;
 mod stream;
 mod terms;
 
 use std::io;
 use std::string::String;
 
+pub use alignment::Alignment;
+pub(crate) use alignment::words;
 pub use engine::{Engine, Translation};
 pub use file::ModelFile;
-pub use stream::MAX_LINE_BYTES;
+pub use pivot::Route;
+pub use stream::{MAX_LINE_BYTES, Window, read_windows};
+#[cfg(feature = "documents")]
+pub(crate) use stream::{line_count, with_unix_line_ends};
 pub use terms::Terms;
 
 use crate::{Error, ModelError};
@@ -40,7 +47,7 @@ pub enum HostError {
     #[error("these options need {0} bytes of memory for each thread; use a smaller batch or beam")]
     OutOfMemory(usize),
     /// The numbered line is not valid text.
-    #[error("line {0} is not UTF-8 text; save the text as UTF-8")]
+    #[error("line {0} is not valid text; save it as UTF-8")]
     Encoding(usize),
     /// The numbered line is longer than [`MAX_LINE_BYTES`].
     #[error("line {0} is longer than {limit} MiB; add line breaks", limit = MAX_LINE_BYTES >> 20)]

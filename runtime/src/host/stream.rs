@@ -1,4 +1,4 @@
-//! Translates input of any length in bounded memory.
+//! Reads and translates input of any length in bounded memory.
 
 use std::io::{BufRead, BufReader, Read};
 use std::string::String;
@@ -12,24 +12,41 @@ pub const MAX_LINE_BYTES: usize = 32 << 20;
 /// Text that is sorted and batched together: enough for full batches of like lengths.
 const WINDOW_BYTES: usize = 256 << 10;
 
+/// Some whole lines of a stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// Every line ends with `\n`, whatever the input's ended with.
+    pub text: String,
+    /// How many lines came before them.
+    pub lines_before: usize,
+}
+
+/// Reads UTF-8 text, many lines at a time. It never waits for input while it holds a whole line, so
+/// a person or a slow pipe can be answered at once.
+pub fn read_windows(input: impl Read) -> impl Iterator<Item = Result<Window, HostError>> {
+    let mut input = BufReader::with_capacity(WINDOW_BYTES, input);
+    let mut lines = 0;
+    let mut next = move || {
+        let Some(text) = read_window(&mut input, lines)? else { return Ok(None) };
+        let lines_before = lines;
+        lines += line_count(text.as_bytes());
+        Ok(Some(Window { text, lines_before }))
+    };
+    core::iter::from_fn(move || next().transpose())
+}
+
 impl Engine<'_> {
-    /// Reads UTF-8 lines and gives their translations, in order and many lines at a time. It never
-    /// waits for input while it holds a whole line, so a person or a slow pipe gets each answer at
-    /// once. Every line of output ends with `\n`, whatever the input's ended with.
+    /// Translates each of the [`read_windows`] of `input`. Lines count from the start of the input.
     pub fn translate_stream(
         &self,
         input: impl Read,
     ) -> impl Iterator<Item = Result<Translation, HostError>> {
-        let mut input = BufReader::with_capacity(WINDOW_BYTES, input);
-        let mut lines_before = 0;
-        let mut next = move || {
-            let Some(text) = read_window(&mut input, lines_before)? else { return Ok(None) };
+        read_windows(input).map(|window| {
+            let Window { text, lines_before } = window?;
             let mut translation = self.translate(&text)?;
             translation.cut_lines.iter_mut().for_each(|line| *line += lines_before);
-            lines_before += line_count(text.as_bytes());
-            Ok(Some(translation))
-        };
-        core::iter::from_fn(move || next().transpose())
+            Ok(translation)
+        })
     }
 }
 
@@ -46,13 +63,13 @@ fn read_window(
         Some(_) if window.len() > MAX_LINE_BYTES => {
             return Err(HostError::LongLine(lines_before + 1));
         }
-        Some(_) => window.push(b'\n'),
+        Some(_) => {}
     }
     let waiting = input.buffer();
     let whole = waiting.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     window.extend_from_slice(&waiting[..whole]);
     input.consume(whole);
-    Ok(Some(decode(&window, lines_before)?.replace("\r\n", "\n")))
+    Ok(Some(with_unix_line_ends(decode(&window, lines_before)?)))
 }
 
 /// `window` as text, or else the number of the line that is not.
@@ -63,6 +80,43 @@ pub(super) fn decode(window: &[u8], lines_before: usize) -> Result<&str, HostErr
     text.find('\0').map_or(Ok(text), |at| Err(not_text(at)))
 }
 
-fn line_count(bytes: &[u8]) -> usize {
+/// `text` with `\n` alone at the end of every line. A lone `\r` ends a line only where `\n` is not
+/// in use, so a stray one does not shift the lines after it.
+pub(crate) fn with_unix_line_ends(text: &str) -> String {
+    let ending = if text.contains('\n') { '\n' } else { '\r' };
+    let lines = text.split_terminator(ending).map(|line| line.trim_end_matches('\r'));
+    let mut unix = String::with_capacity(text.len() + 1);
+    unix.extend(lines.flat_map(|line| [line, "\n"]));
+    unix
+}
+
+pub(crate) fn line_count(bytes: &[u8]) -> usize {
     bytes.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<String, HostError> {
+        read_windows(bytes).map(|window| Ok(window?.text)).collect()
+    }
+
+    #[test]
+    fn line_ends_make_no_difference() {
+        for text in ["a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", "a\r\r\n\nb", "a\n\r\nb\r"] {
+            assert_eq!(read(text.as_bytes()).unwrap(), "a\n\nb\n", "{text:?}");
+        }
+        assert_eq!(read(b"a\rb\nc\n").unwrap(), "a\rb\nc\n");
+    }
+
+    #[test]
+    fn bad_bytes_are_reported_with_their_line_in_any_window() {
+        for bad in [&b"caf\xe9\n"[..], b"a\0\n"] {
+            let text = [&b"word\n".repeat(WINDOW_BYTES), bad].concat();
+            assert!(
+                matches!(read(&text), Err(HostError::Encoding(line)) if line == WINDOW_BYTES + 1)
+            );
+        }
+    }
 }

@@ -40,6 +40,12 @@ impl Terms {
         let cell = |row: &[String], index| row.get(index).cloned().unwrap_or_default();
         Ok(rows[headings..].iter().map(|row| (cell(row, 0), cell(row, 1))).collect())
     }
+
+    /// The terms for the second engine of a pivot: it leaves alone what these have put in.
+    pub fn settled(&self) -> Self {
+        let pairs = self.0.values().flatten();
+        pairs.map(|(term, new)| (if new.is_empty() { term } else { new }.as_str(), "")).collect()
+    }
 }
 
 fn rows(text: &str, separator: u8) -> Vec<Vec<String>> {

@@ -12,8 +12,11 @@
 //! | `draft`, `checks`, `restore` | one attempt: before and after the model |
 //! | `capitals`, `spelling` | the form in which the model knows a word |
 //! | `atoms`, `patterns`, `numbers`, `words`, `glossary` | what each stretch of text is |
+//! | `align` | with `std`: which words of a segment each word of its translation comes from |
 //! | `lexicon` | the tables in the model file |
 
+#[cfg(feature = "std")]
+mod align;
 mod atoms;
 mod buffer;
 mod capitals;

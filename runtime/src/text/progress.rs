@@ -34,7 +34,7 @@ pub(crate) struct Progress {
     /// The segment's bytes in the whole text.
     pub source: Range<usize>,
     /// All before its range is written. If the range is empty, the next is yet to be chosen.
-    attempt: Attempt,
+    pub(super) attempt: Attempt,
     expectation: Expectation,
     retries: u8,
     loop_cuts: u8,
@@ -230,7 +230,15 @@ impl Desk<'_> {
             }
             return Ok(());
         }
-        restore::write(&self.lexicon, segment, &attempt, &self.draft, reply_text, out)?;
+        restore::write(
+            &self.lexicon,
+            segment,
+            &attempt,
+            &self.draft,
+            reply_text,
+            out,
+            &mut |_| (),
+        )?;
         progress.keep(reply, complete);
 
         // Chinese has no space between its sentences, but their translations need one.

@@ -12,7 +12,8 @@ use super::lexicon::Lexicon;
 use super::{glossary, numbers};
 use crate::format::WordList;
 
-/// Writes `reply`, which has passed its checks, as the translation of `attempt`.
+/// Writes `reply`, which has passed its checks, as the translation of `attempt`. `trace` is told
+/// how far into the trimmed reply each write starts.
 pub(super) fn write(
     lexicon: &Lexicon,
     segment: &str,
@@ -20,6 +21,7 @@ pub(super) fn write(
     draft: &Draft,
     reply: &str,
     out: &mut dyn Write,
+    trace: &mut dyn FnMut(usize),
 ) -> fmt::Result {
     let (reply, last_mark) = with_like_ending(
         &segment[attempt.range.clone()],
@@ -32,6 +34,7 @@ pub(super) fn write(
 
     let (mut at, mut is_glued) = (0, false);
     while at < reply.len() {
+        trace(at);
         let rest = reply.after(at);
         let space = rest.run(is_whitespace).len();
         if space > 0 {
