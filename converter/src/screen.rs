@@ -35,8 +35,8 @@ impl Screen {
     /// None if the model is too small to gain from one. `states` are inputs of the output layer.
     pub fn fit(network: &Network, states: ArrayView2<f32>) -> Option<Self> {
         let weights = &network.output.values;
-        let rank = (weights.ncols() / 4).next_multiple_of(GROUP);
-        if weights.nrows() < SMALLEST_VOCABULARY || 2 * rank > weights.ncols() {
+        let rank = (weights.ncols() / 4).next_multiple_of(GROUP).min(weights.ncols());
+        if weights.nrows() < SMALLEST_VOCABULARY {
             return None;
         }
         let mean = states.mean_axis(Axis(0))?;

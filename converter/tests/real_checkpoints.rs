@@ -3,17 +3,12 @@
 mod common;
 
 use std::fs;
-use std::path::PathBuf;
 
-use common::Scratch;
+use common::{Scratch, data};
 use pocketmt_converter::checkpoint::Checkpoint;
 use pocketmt_converter::family::{self, Hints};
 use pocketmt_converter::float_pass::{self, Example};
 use serde_json::{Value, json};
-
-fn data(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("POCKETMT_DATA").expect("set POCKETMT_DATA")).join(path)
-}
 
 /// Checks that greedy search gives `output`, and with these log-probabilities.
 fn assert_greedy(checkpoint: &Checkpoint, source: Vec<u32>, output: &[u32], expected: &[f32]) {

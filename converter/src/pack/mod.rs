@@ -175,16 +175,16 @@ impl Packer<'_> {
     }
 
     fn screen(&mut self, screen: Option<&Screen>) -> Result<ScreenRecord> {
-        let mut linear = |part: fn(&Screen) -> &(Rounded, Array1<f32>)| {
+        let mut linear = |part: fn(&Screen) -> &(Rounded, Array1<f32>), unit| {
             screen.map(part).map_or(Ok(LinearRecord::ABSENT), |(weights, bias)| {
                 let rows = Rows { weights, bias: bias.view(), factor: 1.0 };
-                panels::linear(&mut self.sections, &[rows], LANES)
+                panels::linear(&mut self.sections, &[rows], unit)
             })
         };
         Ok(ScreenRecord {
-            projection: linear(|screen| &screen.projection)?,
-            preview: linear(|screen| &screen.preview)?,
-            sample: linear(|screen| &screen.sample)?,
+            projection: linear(|screen| &screen.projection, GROUP)?,
+            preview: linear(|screen| &screen.preview, LANES)?,
+            sample: linear(|screen| &screen.sample, LANES)?,
             candidates: screen.map_or(0, |screen| screen.candidates),
         })
     }

@@ -25,7 +25,12 @@ impl Rounded {
     /// Rounds each weight on its own. With an `int8_step`, int8 keeps the checkpoint's integers.
     pub fn nearest(values: ArrayView2<f32>, int8_step: Option<f32>, kind: WeightKind) -> Self {
         let step = int8_step.filter(|_| kind != WeightKind::Int4);
-        let (scales, levels) = scale_rows(values, step);
+        let (scales, levels) = scale_rows(values, |fitted| match (step, kind) {
+ (Some(step), _) => step,
+ // A power of two leaves the mantissas alone, so an f16 checkpoint carries over exactly.
+ (None, WeightKind::F16) => f32::from_bits(fitted.to_bits() & f32::INFINITY.to_bits()),
+ (None, _) => fitted,
+ });
         let levels = match kind {
             WeightKind::Int8 => Levels::Int8(levels.mapv(|x| round(x).clamp(-127.0, 127.0) as i8)),
             WeightKind::F16 => Levels::F16(levels.mapv(f16::from_f32)),
@@ -36,7 +41,7 @@ impl Rounded {
 
     /// Rounds to int4 so that, on inputs like these, the errors of a row's weights cancel.
     pub fn compensated(values: ArrayView2<f32>, inputs: ArrayView2<f32>, damping: f32) -> Self {
-        let (scales, levels) = scale_rows(values, None);
+        let (scales, levels) = scale_rows(values, |fitted| fitted);
         let factor = int4::input_factor(inputs, levels.ncols(), damping);
         Self { scales, levels: Levels::Int4(int4::round_matrix(levels, factor.as_ref())) }
     }
@@ -68,10 +73,11 @@ impl Rounded {
     }
 }
 
-/// Each row's scale, and the padded matrix in units of those.
-fn scale_rows(values: ArrayView2<f32>, step: Option<f32>) -> (Array1<f32>, Array2<f32>) {
+/// Each row's scale, and the padded matrix in units of those. `choose` may replace the scale that
+/// just fits the row.
+fn scale_rows(values: ArrayView2<f32>, choose: impl Fn(f32) -> f32) -> (Array1<f32>, Array2<f32>) {
     let scales = values.map_axis(Axis(1), |row| {
-        step.unwrap_or_else(|| row.fold(0.0, |largest, x| x.abs().max(largest)) / LARGEST_LEVEL)
+        choose(row.fold(0.0, |largest, x| x.abs().max(largest)) / LARGEST_LEVEL)
     });
     let mut levels = Array2::zeros((values.nrows(), values.ncols().next_multiple_of(GROUP)));
     for ((mut levels, values), &scale) in

@@ -120,6 +120,11 @@ impl Fixture {
     }
 }
 
+/// Outside data, for the second tier.
+pub fn data(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("POCKETMT_DATA").expect("set POCKETMT_DATA")).join(path)
+}
+
 pub fn parse_flags(flags: &[String]) -> Hints {
     let command = Hints::augment_args(Command::new("convert").no_binary_name(true));
     Hints::from_arg_matches(&command.try_get_matches_from(flags).unwrap()).unwrap()

@@ -1,0 +1,81 @@
+//! What the converter promises of its result.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2};
+use pocketmt::Options;
+use pocketmt::format::WeightKind;
+use pocketmt_converter::Settings;
+use pocketmt_converter::checkpoint::Checkpoint;
+use pocketmt_converter::network::Matrix;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::common::Fixture;
+use crate::{convert, converted, options, search, sources};
+
+#[test]
+fn converting_twice_gives_the_same_bytes() {
+    let fixture = Fixture::named("firefox-split");
+    for weights in [WeightKind::Int8, WeightKind::Int4] {
+        assert!(converted(&fixture, weights).as_bytes() == converted(&fixture, weights).as_bytes());
+    }
+}
+
+#[test]
+fn a_checkpoints_own_int8_values_carry_over() {
+    let fixture = Fixture::named("firefox");
+    let (table, file) = (fixture.read().network.output, converted(&fixture, WeightKind::Int8));
+    let (step, width) = (table.int8_step.unwrap(), table.values.ncols());
+    let runs = file.model().header().output.runs;
+    let stored = &file.as_bytes()[runs.line as usize * 64..][..runs.bytes as usize];
+    for (stored, row) in stored.chunks(width.next_multiple_of(32)).zip(table.values.rows()) {
+        assert!(row.iter().zip(stored).all(|(value, &level)| (value / step).round() == f32::from(level as i8)));
+    }
+}
+
+#[test]
+fn a_tensor_that_int8_breaks_is_kept_in_f16() {
+    let mut checkpoint = Fixture::named("annotated").read();
+    // The same function, but now one neuron is so large that rounding erases the others.
+    let feed = &mut checkpoint.network.decoder.layers[0].feed_forward;
+    feed.up.weight.values.row_mut(0).fill(0.0);
+    feed.up.bias[0] = 1e5;
+    feed.down.weight.values.column_mut(0).fill(0.0);
+    let guilty = feed.down.weight.name.clone();
+
+    let conversion = convert(checkpoint, &Settings::default());
+    assert_eq!(Vec::from_iter(conversion.raised), [(guilty, WeightKind::F16)]);
+    assert!(conversion.agreement.same > 0.9);
+}
+
+/// A fixture with enough target tokens to get a screen: many rows, most of them near a few planes.
+pub fn with_large_vocabulary() -> Checkpoint {
+    let mut checkpoint = Fixture::named("annotated").read();
+    let network = &mut checkpoint.network;
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut noise = |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0_f32));
+    let (tokens, width) = (8201, network.output.values.ncols());
+    let values = noise((tokens, 6)).dot(&noise((6, width))) + 0.2 * noise((tokens, width));
+    network.output = Arc::new(Matrix { name: "table".into(), values, int8_step: None });
+    network.decoder.embeddings = network.output.clone();
+    network.output_bias = Array1::from_elem(tokens, -20.0);
+    checkpoint
+}
+
+#[test]
+fn the_screen_scores_few_tokens_and_finds_the_same_ones() {
+    let conversion = convert(with_large_vocabulary(), &Settings::default());
+    assert!(conversion.screen_recall.unwrap() > 0.998);
+    let model = conversion.file.model();
+    let sources = sources(&Fixture::named("annotated"));
+    for (beam, batch) in [(1, 1), (4, 3)] {
+        let options = Options { beam: Some(beam), batch, max_output_tokens: Some(12), ..options(&model) };
+        let full = search(&model, Options { full_vocabulary: true, ..options }, &sources);
+        for (screened, full) in search(&model, options, &sources).iter().zip(full) {
+            assert_eq!(screened.hypotheses[0].tokens, full.hypotheses[0].tokens);
+            assert!(full.logits.values().all(|scored| scored.len() == 8201));
+            assert!(screened.logits.values().all(|scored| scored.len() < 1000));
+        }
+    }
+}
