@@ -53,7 +53,8 @@ impl Desk {
 
     fn translate(&self, text: impl AsRef<[u8]>, flags: &[&str]) -> String {
         self.write("in.txt", text);
-        let [out, _] = self.succeeds(&[&["translate", "-m", "model.pmt", "-i", "in.txt"], flags].concat());
+        let [out, _] =
+            self.succeeds(&[&["translate", "-m", "model.pmt", "-i", "in.txt"], flags].concat());
         out
     }
 }
@@ -138,7 +139,8 @@ fn each_line_of_a_slow_pipe_is_answered_before_the_next() {
 fn a_checkpoint_is_converted_into_the_cache_once() {
     let desk = Desk::with("firefox");
     let arguments = ["translate", "-m", &format!("{FIXTURES}/firefox"), "the cat sat"];
-    let ([first, announced], [second, silent]) = (desk.succeeds(&arguments), desk.succeeds(&arguments));
+    let ([first, announced], [second, silent]) =
+        (desk.succeeds(&arguments), desk.succeeds(&arguments));
     assert!(announced.contains("converting") && !silent.contains("converting"));
     assert_eq!([first, second], [(); 2].map(|()| desk.translate("the cat sat", &[])));
 }
@@ -151,7 +153,8 @@ fn reports_are_json() {
     assert_eq!(described["file_bytes"], desk.read("model.pmt").len());
     assert_eq!(described["decoder"]["mixer"], "ssru");
 
-    let stats = json(&desk.succeeds(&["translate", "-m", "model.pmt", "--stats", "the cat", "sat"])[1]);
+    let stats =
+        json(&desk.succeeds(&["translate", "-m", "model.pmt", "--stats", "the cat", "sat"])[1]);
     assert_eq!(stats["source_words"], 3);
     desk.write("in.txt", "the cat\nsat on it\n");
     let timed = json(&desk.succeeds(&["bench", "-m", "model.pmt", "-i", "in.txt", "--json"])[0]);

@@ -26,11 +26,11 @@ impl Rounded {
     pub fn nearest(values: ArrayView2<f32>, int8_step: Option<f32>, kind: WeightKind) -> Self {
         let step = int8_step.filter(|_| kind != WeightKind::Int4);
         let (scales, levels) = scale_rows(values, |fitted| match (step, kind) {
- (Some(step), _) => step,
- // A power of two leaves the mantissas alone, so an f16 checkpoint carries over exactly.
- (None, WeightKind::F16) => f32::from_bits(fitted.to_bits() & f32::INFINITY.to_bits()),
- (None, _) => fitted,
- });
+            (Some(step), _) => step,
+            // A power of two leaves the mantissas alone, so an f16 checkpoint carries over exactly.
+            (None, WeightKind::F16) => f32::from_bits(fitted.to_bits() & f32::INFINITY.to_bits()),
+            (None, _) => fitted,
+        });
         let levels = match kind {
             WeightKind::Int8 => Levels::Int8(levels.mapv(|x| round(x).clamp(-127.0, 127.0) as i8)),
             WeightKind::F16 => Levels::F16(levels.mapv(f16::from_f32)),

@@ -30,7 +30,11 @@ fn a_checkpoints_own_int8_values_carry_over() {
     let runs = file.model().header().output.runs;
     let stored = &file.as_bytes()[runs.line as usize * 64..][..runs.bytes as usize];
     for (stored, row) in stored.chunks(width.next_multiple_of(32)).zip(table.values.rows()) {
-        assert!(row.iter().zip(stored).all(|(value, &level)| (value / step).round() == f32::from(level as i8)));
+        assert!(
+            row.iter()
+                .zip(stored)
+                .all(|(value, &level)| (value / step).round() == f32::from(level as i8))
+        );
     }
 }
 
@@ -54,7 +58,8 @@ pub fn with_large_vocabulary() -> Checkpoint {
     let mut checkpoint = Fixture::named("annotated").read();
     let network = &mut checkpoint.network;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-    let mut noise = |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0_f32));
+    let mut noise =
+        |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0_f32));
     let (tokens, width) = (8201, network.output.values.ncols());
     let values = noise((tokens, 6)).dot(&noise((6, width))) + 0.2 * noise((tokens, width));
     network.output = Arc::new(Matrix { name: "table".into(), values, int8_step: None });
@@ -70,7 +75,8 @@ fn the_screen_scores_few_tokens_and_finds_the_same_ones() {
     let model = conversion.file.model();
     let sources = sources(&Fixture::named("annotated"));
     for (beam, batch) in [(1, 1), (4, 3)] {
-        let options = Options { beam: Some(beam), batch, max_output_tokens: Some(12), ..options(&model) };
+        let options =
+            Options { beam: Some(beam), batch, max_output_tokens: Some(12), ..options(&model) };
         let full = search(&model, Options { full_vocabulary: true, ..options }, &sources);
         for (screened, full) in search(&model, options, &sources).iter().zip(full) {
             assert_eq!(screened.hypotheses[0].tokens, full.hypotheses[0].tokens);

@@ -11,13 +11,17 @@ fn logit_error(fixture: &Fixture, weights: WeightKind) -> f32 {
     let file = converted(fixture, weights);
     let model = file.model();
     let reply = |case: &Case| case.decoder_input[1..].iter().flatten().copied().collect();
-    let forced: Vec<_> = fixture.cases.iter().map(|case| (case.source.clone(), reply(case))).collect();
+    let forced: Vec<_> =
+        fixture.cases.iter().map(|case| (case.source.clone(), reply(case))).collect();
     let heard = search(&model, options(&model), &forced);
 
     let (mut errors, mut spread) = (0.0, 0.0);
     for ((case, (_, reply)), heard) in fixture.cases.iter().zip(&forced).zip(heard) {
         for (step, expected) in case.logits.iter().enumerate() {
-            let (found, mean) = (&heard.logits[&reply[..step]], expected.iter().sum::<f32>() / expected.len() as f32);
+            let (found, mean) = (
+                &heard.logits[&reply[..step]],
+                expected.iter().sum::<f32>() / expected.len() as f32,
+            );
             for (expected, token) in expected.iter().zip(0..) {
                 if !fixture.banned_tokens.contains(&token) {
                     errors += (found[&token] - expected).powi(2);
@@ -59,11 +63,20 @@ fn greedy_and_beam_search_equal_transformers() {
         let file = precise(fixture.read());
         let model = file.model();
         let run = |beam| {
-            let options = Options { beam: Some(beam), max_output_tokens: fixture.max_new_tokens, ..options(&model) };
+            let options = Options {
+                beam: Some(beam),
+                max_output_tokens: fixture.max_new_tokens,
+                ..options(&model)
+            };
             search(&model, options, &sources(&fixture))
         };
         let with_end = |found: &Found| {
-            found.tokens.iter().copied().chain(found.complete.then_some(fixture.end_token)).collect::<Vec<_>>()
+            found
+                .tokens
+                .iter()
+                .copied()
+                .chain(found.complete.then_some(fixture.end_token))
+                .collect::<Vec<_>>()
         };
         for ((case, greedy), beam) in fixture.cases.iter().zip(run(1)).zip(run(4)) {
             let (found, expected) = (&greedy.hypotheses[0], case.greedy.as_ref().unwrap());
@@ -94,12 +107,16 @@ fn a_real_model_at_f16_gives_ctranslate2s_tokens_and_scores() {
     let expected: serde_json::Value = serde_json::from_slice(&expected).unwrap();
     let cases = expected["cases"].as_array().unwrap();
     assert_eq!(cases.len(), 12);
-    for (case, (name, beam)) in cases.iter().flat_map(|case| [(case, ("greedy", 1)), (case, ("beam4", 4))]) {
+    for (case, (name, beam)) in
+        cases.iter().flat_map(|case| [(case, ("greedy", 1)), (case, ("beam4", 4))])
+    {
         let source = crate::common::frame(&checkpoint, case["text"].as_str().unwrap());
-        let heard = search(&model, Options { beam: Some(beam), ..options(&model) }, &[(source, vec![])]);
+        let heard =
+            search(&model, Options { beam: Some(beam), ..options(&model) }, &[(source, vec![])]);
         let best = &heard[0].hypotheses[0];
-        let pieces: Vec<_> = best.tokens.iter().map(|&id| checkpoint.target_vocabulary.piece(id)).collect();
-        assert_eq!(serde_json::json!(pieces), case[name]["tokens"], "{:?}", { let mut v: Vec<f32> = heard[0].logits[&best.tokens[..4]].values().copied().collect(); v.sort_by(|a,b| b.total_cmp(a)); (beam, v[0], v[1]) });
+        let pieces: Vec<_> =
+            best.tokens.iter().map(|&id| checkpoint.target_vocabulary.piece(id)).collect();
+        assert_eq!(serde_json::json!(pieces), case[name]["tokens"]);
         assert!((f64::from(best.score) - case[name]["score"].as_f64().unwrap()).abs() < 0.02);
     }
 }

@@ -26,7 +26,8 @@ fn the_stated_buffer_suffices_at_any_address_and_one_byte_less_is_refused() {
         let translations = [0, 1, 17, 63].map(|start| {
             let short = Translator::new(&model, &mut memory[start..][..needed - 1], options);
             assert_eq!(short.err(), Some(Error::ShortBuffer { needed, found: needed - 1 }));
-            let mut translator = Translator::new(&model, &mut memory[start..][..needed], options).unwrap();
+            let mut translator =
+                Translator::new(&model, &mut memory[start..][..needed], options).unwrap();
             let mut translation = String::new();
             translator.translate(&text, &mut translation).unwrap();
             translation
@@ -44,7 +45,10 @@ fn each_kind_of_wrong_file_has_its_error() {
 
     assert_eq!(error(&[]), ModelError::Empty);
     assert_eq!(error(b"PK\x03\x04 and so on"), ModelError::Foreign);
-    assert_eq!(error(&bytes[..len - 1]), ModelError::Truncated { needed: len as u64, found: len - 1 });
+    assert_eq!(
+        error(&bytes[..len - 1]),
+        ModelError::Truncated { needed: len as u64, found: len - 1 }
+    );
     assert!((1..2000).all(|len| matches!(error(&bytes[..len]), ModelError::Truncated { .. })));
     assert_eq!(error(&[&[0], bytes].concat()[1..]), ModelError::Misaligned);
     let mut newer = words.clone();
@@ -70,9 +74,11 @@ fn damage_is_reported_and_never_panics_even_if_ignored() {
     for file in files.iter().cycle().take(1500) {
         let mut words = aligned(file.as_bytes());
         let in_header = random.random_bool(0.6);
-        let end = if in_header { (size_of::<Preamble>() + size_of::<Header>()) / 4 } else { words.len() };
+        let end =
+            if in_header { (size_of::<Preamble>() + size_of::<Header>()) / 4 } else { words.len() };
         let word = &mut words[random.random_range(0..end)];
-        *word ^= [1 << random.random_range(0..32), 0x7f80_0000, u32::MAX][random.random_range(0..3)];
+        *word ^=
+            [1 << random.random_range(0..32), 0x7f80_0000, u32::MAX][random.random_range(0..3)];
 
         let Ok(model) = Model::from_bytes(bytemuck::cast_slice(&words)) else { continue };
         assert_eq!(model.verify(), Err(ModelError::Damaged));
