@@ -39,6 +39,9 @@ pub struct Arguments {
     /// A few hundred source sentences, one to a line, which make int4 weights better
     #[arg(long, value_name = "FILE")]
     calibrate: Option<PathBuf>,
+    /// Text of your domain, a sentence to a line; the vocabulary is cut down to what that needs
+    #[arg(long, value_name = "FILE")]
+    keep_vocab: Option<PathBuf>,
     #[command(flatten)]
     hints: Hints,
 }
@@ -72,6 +75,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         max_tokens: arguments.max_tokens,
         max_output_tokens: arguments.max_output_tokens,
         calibration: arguments.calibrate.as_deref().map(input::read).transpose()?,
+        domain: arguments.keep_vocab.as_deref().map(input::read).transpose()?,
     };
     let source = Source::named(&arguments.source, arguments.hints, &Downloads::default())?;
     let Conversion { file, agreement, screen_recall, .. } = convert(&source, &settings)?;

@@ -12,6 +12,7 @@ use crate::neurons::Firings;
 use crate::pack::{Limits, ModelBytes, pack, pad_heads};
 use crate::precision::Precision;
 use crate::probe::{self, Probe};
+use crate::prune::keep_vocabulary;
 use crate::screen::Screen;
 
 /// What to make of a checkpoint.
@@ -26,6 +27,8 @@ pub struct Settings {
     pub max_output_tokens: Option<usize>,
     /// Source sentences, one to a line, to calibrate and check on instead of random words.
     pub calibration: Option<String>,
+    /// Text, one sentence to a line, to cut the vocabulary down to.
+    pub domain: Option<String>,
 }
 
 impl Default for Settings {
@@ -36,6 +39,7 @@ impl Default for Settings {
             max_tokens: None,
             max_output_tokens: None,
             calibration: None,
+            domain: None,
         }
     }
 }
@@ -71,6 +75,11 @@ pub fn convert(
         checkpoint.network.output_bias[token as usize] = BANNED;
     }
     let limits = limits(&checkpoint, settings)?;
+    if let Some(text) = &settings.domain {
+        stage("pruning the vocabulary");
+        let draft = draft(&checkpoint, limits)?;
+        keep_vocabulary(&mut checkpoint, &draft.model(), text)?;
+    }
 
     stage("translating test sentences");
     let (checked, sample) = probes(&checkpoint, limits, settings)?;
@@ -149,14 +158,18 @@ fn fit(
     (precision, Screen::fit(&checkpoint.network, states.view()))
 }
 
+/// A file that is quick to make, and good enough to translate with.
+fn draft(checkpoint: &Checkpoint, limits: Limits) -> Result<ModelBytes> {
+    pack(checkpoint, limits, &mut Precision::new(WeightKind::Int8, CacheKind::F16), None)
+}
+
 /// Translated sentences: some to check on, and others to fit to.
 fn probes(
     checkpoint: &Checkpoint,
     limits: Limits,
     settings: &Settings,
 ) -> Result<(Vec<Probe>, Vec<Probe>)> {
-    let draft =
-        pack(checkpoint, limits, &mut Precision::new(WeightKind::Int8, CacheKind::F16), None)?;
+    let draft = draft(checkpoint, limits)?;
     let sample = if settings.weights == WeightKind::Int4 { INT4_SAMPLE } else { SCREEN_SAMPLE };
     let (vocabulary, text) = (&checkpoint.source_vocabulary, settings.calibration.as_deref());
     let mut probes = probe::sources(&draft.model(), vocabulary, text, CHECKED + sample)?;

@@ -16,6 +16,7 @@
 //! | [`fetch`] | downloads a checkpoint |
 //! | `container` | reads named tensors from a file |
 //! | [`family`] | maps them onto the one float [`network`], with its [`vocabulary`] |
+//! | `prune` | on request, cuts the vocabulary down to a domain |
 //! | `quantize`, `precision`, `screen` | round the weights and fit the output layer's screen |
 //! | `pack` | lays them out as the kernels read them |
 //! | `probe`, `check` | run the result beside the [`float_pass`] |
@@ -34,6 +35,7 @@ mod neurons;
 mod pack;
 mod precision;
 mod probe;
+mod prune;
 mod quantize;
 mod replace;
 mod screen;

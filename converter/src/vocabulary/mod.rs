@@ -3,6 +3,7 @@
 mod blob;
 mod plain;
 mod rules;
+mod selection;
 mod sentencepiece;
 mod spelling;
 mod trie;

@@ -1,0 +1,38 @@
+//! A vocabulary with only some of another's pieces.
+
+use std::collections::HashSet;
+
+use pocketmt::tokenizer::layout::Method;
+
+use super::{Kind, Piece, Vocabulary};
+
+impl Vocabulary {
+    /// The pieces of `ids`, numbered by their place there. The unknown piece must be among them.
+    pub(crate) fn select(&self, ids: &[usize]) -> Self {
+        // A table may have rows beyond the last piece.
+        let nameless = Piece { text: String::new(), kind: Kind::Silent, score: 0.0 };
+        let pieces = ids.iter().map(|&id| self.pieces.get(id).unwrap_or(&nameless).clone());
+        let unknown = ids.iter().position(|&id| id == self.unknown as usize).unwrap_or_default();
+        let mut selection = Self::new(pieces.collect(), unknown as u32, self.scheme.clone());
+
+        // Other pieces with no id would now be chosen oftener, and come out as unknown.
+        let needed: HashSet<&str> = ids.iter().flat_map(|&id| self.parts(id as u32)).collect();
+        let without_id = self.pieces_without_id.iter();
+        selection.pieces_without_id =
+            without_id.filter(|piece| needed.contains(&*piece.text)).cloned().collect();
+        selection
+    }
+
+    /// The ids that BPE may pass through on its way to `id`. Other methods have none.
+    pub(crate) fn merged_from(&self, id: u32) -> impl Iterator<Item = u32> {
+        self.parts(id).filter_map(|part| self.id(part))
+    }
+
+    fn parts(&self, id: u32) -> impl Iterator<Item = &str> {
+        let text = self.text(id).filter(|_| self.scheme.method == Method::Bpe).unwrap_or_default();
+        text.char_indices().flat_map(move |(start, _)| {
+            let rest = &text[start..];
+            rest.char_indices().map(move |(last, c)| &rest[..last + c.len_utf8()])
+        })
+    }
+}
