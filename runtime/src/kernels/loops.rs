@@ -1,5 +1,7 @@
 //! Whole loops, for chips whose registers the compiler cannot fill.
 
+use half::f16;
+
 use super::isa::InputGroup;
 use super::ops::{Output, Quantized};
 use crate::format::{Int4Run, Int8Run, LANES, Vector};
@@ -16,6 +18,8 @@ pub struct Loops {
     pub round: fn(&[Vector], [f32; 2], &mut [InputGroup], usize),
     /// A whole integer product, which may overwrite its input. It declines a foreign layout.
     pub multiply: fn(&Linear, &mut Quantized, &mut Output) -> bool,
+    /// The sum of a panel's columns of f16 weights, each times its input, in order.
+    pub halves: fn(&[[f16; LANES]], &[f32]) -> Vector,
     /// Adds a square's vectors to a sum, each with its weight, in pairs.
     pub mix: fn(&Vector, &Vector, &[[i8; LANES]; LANES]) -> Vector,
     pub int8_product: RowProduct<Int8Run>,

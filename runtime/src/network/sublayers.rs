@@ -6,7 +6,7 @@
 use super::gaze::Gaze;
 use super::{Memory, Row, View};
 use crate::arena::Arena;
-use crate::format::{Activation, LANES, Vector, relative_row_len};
+use crate::format::{Activation, LANES, SublayerKind, Vector, relative_row_len};
 use crate::kernels::ops::{CacheShape, Finish, Quantized, Queries, RelativeBias};
 use crate::model::parts::{Attention, Branch, Linear, Positions, Stack};
 use crate::options::Plan;
@@ -43,7 +43,9 @@ impl<'a> Workspace<'a> {
         let hidden_len = (block * widest_hidden).max(super::output::Layout::new(model, plan).len());
         let room =
             Quantized::room(block, shape.padded_width()).max(Quantized::room(2, widest_input));
-        let longest = model.encoder.max_tokens.max(model.decoder.max_tokens);
+        let looks_back = model.decoder.count(SublayerKind::SelfAttention) > 0;
+        let longest =
+            model.encoder.max_tokens.max(usize::from(looks_back) * model.decoder.max_tokens);
         Self {
             plan: *plan,
             activation: shape.activation,

@@ -72,6 +72,12 @@ pub trait Isa: Copy {
     /// Calls `work` with the instructions enabled.
     fn run<R>(self, work: impl FnOnce() -> R) -> R;
 
+    /// Calls `work`, which several operations have in common. A small chip keeps one copy of it.
+    #[inline(always)]
+    fn shared<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// Runs `product` with the tile that suits this chip's registers.
     fn tile<T: Product>(self, product: T);
 

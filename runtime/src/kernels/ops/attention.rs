@@ -210,6 +210,9 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
     /// Prefetches one square's share of the next cache: a batch's caches outgrow the processor's.
     #[inline(always)]
     fn prefetch(&mut self) {
+        if I::LOOPS.is_some() {
+            return;
+        }
         for vector in self.upcoming.next().unwrap_or_default() {
             self.isa.prefetch(vector.as_ptr().cast());
         }
@@ -219,26 +222,31 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
 /// Replaces one head's scores with their powers, and returns one over each query's sum of them.
 #[inline(always)]
 fn exponentiate<I: Isa, const Q: usize>(isa: I, scores: &mut [[Vector; Q]]) -> [I::Floats; Q] {
-    let mut tops = [isa.splat(f32::MIN); Q];
-    for scores in &*scores {
-        for (top, score) in tops.iter_mut().zip(scores) {
-            *top = top.max(isa.load(score));
-        }
-    }
-    for top in &mut tops {
-        *top = isa.splat(top.greatest());
-    }
-    let mut sums = [isa.splat(0.0); Q];
-    for scores in scores {
-        for q in 0..Q {
-            let power = exp(isa, isa.load(&scores[q]) - tops[q]);
-            (sums[q], scores[q]) = (sums[q] + power, power.to_array());
-        }
-    }
-    for sum in &mut sums {
-        *sum = isa.splat(1.0 / sum.sum());
-    }
-    sums
+    isa.shared(
+        #[inline(always)]
+        || {
+            let mut tops = [isa.splat(f32::MIN); Q];
+            for scores in &*scores {
+                for (top, score) in tops.iter_mut().zip(scores) {
+                    *top = top.max(isa.load(score));
+                }
+            }
+            for top in &mut tops {
+                *top = isa.splat(top.greatest());
+            }
+            let mut sums = [isa.splat(0.0); Q];
+            for scores in scores {
+                for q in 0..Q {
+                    let power = exp(isa, isa.load(&scores[q]) - tops[q]);
+                    (sums[q], scores[q]) = (sums[q] + power, power.to_array());
+                }
+            }
+            for sum in &mut sums {
+                *sum = isa.splat(1.0 / sum.sum());
+            }
+            sums
+        },
+    )
 }
 
 /// Adds to each of `sums` the square's vectors, weighted by that query's `weights`.

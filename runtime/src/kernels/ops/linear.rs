@@ -215,6 +215,10 @@ impl Operands for Halves<'_> {
         let weights = bytemuck::cast_slice(self.weights);
         let panels: [_; P] = array_of(|p| &weights[(panel + p) * columns..][..columns]);
         let inputs: [_; M] = array_of(|m| &self.x.as_flattened()[(row + m) * columns..][..columns]);
+        if let Some(loops) = I::LOOPS {
+            let product = |m: usize, p: usize| isa.load(&(loops.halves)(panels[p], inputs[m]));
+            return output.finish::<I, M, P>(isa, row, panel, product);
+        }
         let mut sums = [[isa.splat(0.0); P]; M];
         for column in 0..columns {
             let weights: [_; P] = array_of(

@@ -15,10 +15,15 @@ pub fn exp<I: Isa>(isa: I, x: I::Floats) -> I::Floats {
     // 2ʳ for |r| ≤ ½, highest power first: the Taylor series, ln(2)ⁿ / n!.
     const POWER_OF_TWO: [f32; 7] =
         [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, LN_2, 1.0];
-    let power = x.max(isa.splat(-40.0)).min(isa.splat(40.0)) * isa.splat(LOG2_E);
-    let biased = isa.splat(ROUNDER + 127.0);
-    let whole = power + biased;
-    polynomial(isa, &POWER_OF_TWO, power - (whole - biased)) * whole.low_bits_as_exponent()
+    isa.shared(
+        #[inline(always)]
+        || {
+            let power = x.max(isa.splat(-40.0)).min(isa.splat(40.0)) * isa.splat(LOG2_E);
+            let biased = isa.splat(ROUNDER + 127.0);
+            let whole = power + biased;
+            polynomial(isa, &POWER_OF_TWO, power - (whole - biased)) * whole.low_bits_as_exponent()
+        },
+    )
 }
 
 #[inline(always)]

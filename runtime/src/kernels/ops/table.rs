@@ -47,6 +47,13 @@ impl Kernels {
         /// Rows are far apart, so each is fetched this many rows before its turn.
         const AHEAD: usize = 16;
         for_table!(self, with.table, |isa, runs| {
+            if let Some(product) = whole_product(isa, runs) {
+                let len = with.state.len() / 2;
+                for (logit, token) in logits.iter_mut().zip(tokens.iter().map(|&t| t as usize)) {
+                    *logit = with.logit(token, product(&runs[token * len..][..len], with.state));
+                }
+                return;
+            }
             with.prefetch(isa, runs, &tokens[..AHEAD.min(tokens.len())]);
             for (turn, logits) in logits[..tokens.len()].chunks_mut(TOGETHER).enumerate() {
                 let tokens = &tokens[turn * TOGETHER..];
@@ -54,14 +61,24 @@ impl Kernels {
                 let tokens: [_; TOGETHER] = array_of(|i| tokens[i.min(logits.len() - 1)] as usize);
                 let sums = with.products(isa, runs, tokens);
                 for (i, logit) in logits.iter_mut().enumerate() {
-                    *logit = sums[i] * with.table.scales[tokens[i]] + with.biases[tokens[i]];
+                    *logit = with.logit(tokens[i], sums[i]);
                 }
             }
         });
     }
 }
 
+#[inline(always)]
+fn whole_product<I: Isa, R: Run>(_: I, _: &[R]) -> Option<RowProduct<R>> {
+    I::LOOPS.and_then(R::whole_product)
+}
+
 impl Rescoring<'_> {
+    #[inline(always)]
+    fn logit(&self, token: usize, product: f32) -> f32 {
+        product * self.table.scales[token] + self.biases[token]
+    }
+
     #[inline(always)]
     fn prefetch<I: Isa, R>(&self, isa: I, runs: &[R], tokens: &[u32]) {
         let len = self.state.len() / 2;
@@ -77,17 +94,14 @@ impl Rescoring<'_> {
 
     /// The state times the stored row of each token.
     #[inline(always)]
-    fn products<I: Isa, R: Run, const N: usize>(
+    fn products<I: Isa, const N: usize>(
         &self,
         isa: I,
-        runs: &[R],
+        runs: &[impl Run],
         tokens: [usize; N],
     ) -> [f32; N] {
         let state = self.state.as_chunks::<2>().0;
         let rows: [_; N] = array_of(|i| &runs[tokens[i] * state.len()..][..state.len()]);
-        if let Some(product) = I::LOOPS.and_then(R::whole_product) {
-            return array_of(|i| product(rows[i], self.state));
-        }
         let mut sums = [isa.splat(0.0); N];
         for (at, [x, y]) in state.iter().enumerate() {
             for (sum, row) in sums.iter_mut().zip(rows) {

@@ -91,12 +91,58 @@ pub extern "C" fn widen_halves(halves: &[f16; LANES]) -> Lanes {
     )
 }
 
-impl Lanes {
-    /// Leaves a rare operation to the portable code, of which this keeps one copy.
-    #[inline(never)]
-    fn portably<R>(&self, operation: impl FnOnce(Array) -> R) -> R {
-        operation(Portable.load(&self.0))
-    }
+/// Declares a function that joins the upper half of the lanes to the lower, and again, until one
+/// is left. Its instructions are as those of [`on_the_fpu`].
+macro_rules! fold {
+    ($name:ident: $($instruction:literal),*) => {
+        #[unsafe(naked)]
+        extern "C" fn $name(lanes: &Lanes) -> f32 {
+            assembly!(
+                ".macro pmt_lane a, b", $($instruction,)* ".endm",
+                "vldm r0, {{s0-s15}}",
+                "pmt_lane 0, 8; pmt_lane 1, 9; pmt_lane 2, 10; pmt_lane 3, 11",
+                "pmt_lane 4, 12; pmt_lane 5, 13; pmt_lane 6, 14; pmt_lane 7, 15",
+                "pmt_lane 0, 4; pmt_lane 1, 5; pmt_lane 2, 6; pmt_lane 3, 7",
+                "pmt_lane 0, 2; pmt_lane 1, 3; pmt_lane 0, 1",
+                "bx lr",
+                ".purgem pmt_lane",
+            )
+        }
+    };
+}
+
+fold!(sum: r"vadd.f32 s\a, s\a, s\b");
+fold!(greatest: r"vcmp.f32 s\a, s\b", "vmrs APSR_nzcv, fpscr", r"it le; vmovle.f32 s\a, s\b");
+
+#[unsafe(naked)]
+extern "C" fn low_bits_as_exponent(lanes: &Lanes) -> Lanes {
+    assembly!(
+        "push {{r4, r5}}",
+        ".rept 4",
+        "ldm r1!, {{r2-r5}}",
+        "lsls r2, #23; lsls r3, #23; lsls r4, #23; lsls r5, #23",
+        "stm r0!, {{r2-r5}}",
+        ".endr",
+        "pop {{r4, r5}}",
+        "bx lr",
+    )
+}
+
+#[repr(C)]
+struct Bytes([i8; LANES]);
+
+#[unsafe(naked)]
+extern "C" fn low_bytes(lanes: &Lanes) -> Bytes {
+    assembly!(
+        "push {{r4, r5}}",
+        ".irp at, 0, 4, 8, 12",
+        "ldm r1!, {{r2-r5}}",
+        r"strb r2, [r0, #\at]; strb r3, [r0, #\at + 1]",
+        r"strb r4, [r0, #\at + 2]; strb r5, [r0, #\at + 3]",
+        ".endr",
+        "pop {{r4, r5}}",
+        "bx lr",
+    )
 }
 
 impl Floats for Lanes {
@@ -110,28 +156,34 @@ impl Floats for Lanes {
         chip::max(&self, &other)
     }
 
+    #[inline(always)]
     fn sum(self) -> f32 {
-        self.portably(Array::sum)
+        sum(&self)
     }
 
+    #[inline(always)]
     fn greatest(self) -> f32 {
-        self.portably(Array::greatest)
+        greatest(&self)
     }
 
+    #[inline(never)]
     fn above(self, other: Self) -> u16 {
-        self.portably(|array| array.above(Portable.load(&other.0)))
+        Portable.load(&self.0).above(Portable.load(&other.0))
     }
 
+    #[inline(always)]
     fn low_bits_as_exponent(self) -> Self {
-        self.portably(|array| array.low_bits_as_exponent().into())
+        low_bits_as_exponent(&self)
     }
 
+    #[inline(always)]
     fn low_bytes(self) -> [i8; LANES] {
-        self.portably(Array::low_bytes)
+        low_bytes(&self).0
     }
 
+    #[inline(never)]
     fn to_f16(self) -> [f16; LANES] {
-        self.portably(Array::to_f16)
+        Portable.load(&self.0).to_f16()
     }
 
     #[inline(always)]

@@ -57,6 +57,10 @@ impl Isa for CortexM {
             unsafe { chip::floats::round(row.as_ptr(), row.len() / 2, into, factor, shift) }
         },
         multiply: products::multiply,
+        halves: |columns, x| {
+            // SAFETY: both have so many columns.
+            unsafe { chip::floats::halves(columns.as_ptr(), x.as_ptr(), columns.len().min(x.len())).0 }
+        },
         mix: |sums, weights, square| chip::floats::mix(sums, weights, square).0,
         int8_product: chip::floats::int8_product,
         int4_product: chip::floats::int4_product,
@@ -67,10 +71,15 @@ impl Isa for CortexM {
         work()
     }
 
-    /// Only f16 weights come here.
+    #[inline(never)]
+    fn shared<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    /// Only f16 weights come here, a row at a time.
     #[inline(always)]
     fn tile<T: Product>(self, product: T) {
-        product.compute::<Self, 2, 1>(self);
+        product.compute::<Self, 1, 1>(self);
     }
 
     #[inline(always)]

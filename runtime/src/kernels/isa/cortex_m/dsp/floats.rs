@@ -1,5 +1,7 @@
 //! The float loops, a lane at a time. `vmla` rounds its product before it adds, as they must.
 
+use half::f16;
+
 use super::super::floats::{Lanes, Range, on_the_fpu};
 use super::super::products::{ADD, Finishing, MARK, RELU};
 use crate::format::{Int4Run, Int8Run, LANES, Vector};
@@ -142,6 +144,35 @@ pub unsafe extern "C" fn finish<const MODE: u8>(work: &Finishing) {
         add = const ADD,
         relu = const RELU,
         mark = const MARK,
+    )
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn halves(columns: *const [f16; LANES], x: *const f32, len: usize) -> Lanes {
+    assembly!(
+        ".macro pmt_two pair, low, high",
+        r"vcvtb.f32.f16 s9, s\pair; vmla.f32 s\low, s9, s8",
+        r"vcvtt.f32.f16 s9, s\pair; vmla.f32 s\high, s9, s8",
+        ".endm",
+        "vpush {{s16-s31}}",
+        "add r3, r2, r3, lsl #2",
+        "mov r12, #0",
+        ".irp sums, d8, d9, d10, d11, d12, d13, d14, d15",
+        r"vmov \sums, r12, r12",
+        ".endr",
+        "b 3f",
+        "2:",
+        "vldm r1!, {{s0-s7}}",
+        "vldm r2!, {{s8}}",
+        "pmt_two 0, 16, 17; pmt_two 1, 18, 19; pmt_two 2, 20, 21; pmt_two 3, 22, 23",
+        "pmt_two 4, 24, 25; pmt_two 5, 26, 27; pmt_two 6, 28, 29; pmt_two 7, 30, 31",
+        "3:",
+        "cmp r2, r3",
+        "bne 2b",
+        "vstm r0, {{s16-s31}}",
+        "vpop {{s16-s31}}",
+        "bx lr",
+        ".purgem pmt_two",
     )
 }
 

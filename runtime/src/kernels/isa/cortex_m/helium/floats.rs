@@ -3,6 +3,8 @@
 //! Helium takes floats under 2⁻¹²⁶ for zero. No logit can tell: exponentials and cells are kept
 //! clear of them, and anything else that small vanishes in the next sum or rounding.
 
+use half::f16;
+
 use super::super::floats::{Lanes, Range};
 use super::super::products::{ADD, Finishing, MARK, RELU};
 use crate::format::{Int4Run, Int8Run, LANES, Vector};
@@ -137,6 +139,31 @@ pub unsafe extern "C" fn finish<const MODE: u8>(work: &Finishing) {
         add = const ADD,
         relu = const RELU,
         mark = const MARK,
+    )
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn halves(columns: *const [f16; LANES], x: *const f32, len: usize) -> Lanes {
+    assembly!(
+        "push {{lr}}",
+        "vpush {{d8, d9}}",
+        ".irp sum, q0, q1, q2, q3",
+        r"vmov.i32 \sum, #0",
+        ".endr",
+        "wls lr, r3, 3f",
+        "2:",
+        "ldr r3, [r2], #4",
+        ".irp sum, q0, q1, q2, q3",
+        "vldrh.u32 q4, [r1], #8",
+        "vcvtb.f32.f16 q4, q4",
+        "vmul.f32 q4, q4, r3",
+        r"vadd.f32 \sum, \sum, q4",
+        ".endr",
+        "le lr, 2b",
+        "3:",
+        "vstm r0, {{d0-d7}}",
+        "vpop {{d8, d9}}",
+        "pop {{pc}}",
     )
 }
 
