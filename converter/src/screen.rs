@@ -45,23 +45,24 @@ impl Screen {
         let floor = 1e-6 * covariance.diag().mean()?;
         covariance.diag_mut().mapv_inplace(|variance| variance * (1.0 + SHRINKAGE) + floor);
         let factor = to_matrix(&covariance).cholesky()?.unpack();
-        let rows = weights.dot(&to_array(&factor));
+        // What all rows have in common moves all logits alike, and changes no ranking.
+        let rows = (weights - &weights.mean_axis(Axis(0))?).dot(&to_array(&factor));
 
         // Long rows win most often, so they count for more.
-        let lengths = squared_lengths(&(&rows - &rows.mean_axis(Axis(0))?));
+        let lengths = squared_lengths(&rows);
         let weighted = &rows * &(&lengths / lengths.sum()).insert_axis(Axis(1));
         let basis = leading_eigenvectors(&weighted.t().dot(&rows), rank);
-        let projection = factor.tr_solve_lower_triangular(&basis)?;
-        let projection = to_array(&projection.transpose());
-
+        let projection = to_array(&factor.tr_solve_lower_triangular(&basis)?.transpose());
         let kept = rows.dot(&to_array(&basis));
-        let lost = (squared_lengths(&rows) - squared_lengths(&kept)).mapv(|lost| lost.max(0.0));
+        let lost = (&lengths - squared_lengths(&kept)).mapv(|lost| lost.max(0.0));
+
         // Each row is stretched back to its full length, for the same reason as the bonus.
-        let middle = kept.mean_axis(Axis(0))?;
-        let spread = kept - &middle;
-        let stretch = (&lost / (squared_lengths(&spread) + f32::EPSILON) + 1.0).sqrt();
+        let stretch = (&lengths / (squared_lengths(&kept) + f32::EPSILON)).sqrt();
         let stretch = (&stretch / median(&stretch)).mapv(|stretch| stretch.min(4.0));
-        let preview = spread * stretch.insert_axis(Axis(1)) + middle;
+        // Rounding errs least when the rows and the states share each channel's size equally.
+        let shares = (kept.std_axis(Axis(0), 0.0) + f32::EPSILON).sqrt();
+        let preview = kept * stretch.insert_axis(Axis(1)) / &shares;
+        let projection = projection * shares.insert_axis(Axis(1));
         let bonus = (&lost / (median(&lost) + f32::EPSILON)).sqrt() * OPTIMISM;
         let bias = &network.output_bias + weights.dot(&mean) + bonus;
         let every = |step: isize| {
