@@ -15,14 +15,14 @@ use pocketmt_converter::fetch::PIVOT;
 use pocketmt_converter::{Settings, Source};
 
 use crate::convert::convert;
-use crate::input;
 use crate::progress::Downloads;
+use crate::{builtin, input};
 
 #[derive(Args)]
 pub struct Arguments {
     /// A .pmt file, or a folder, checkpoint or Hugging Face id, which is converted once.
     /// Give two to translate through the language between them
-    /// [default: a public model for --from and --to]
+    /// [default: a public model for --from and --to, or with neither the small built-in one]
     #[arg(short, long)]
     model: Vec<PathBuf>,
     /// The source language, such as `en`; a model for one pair needs neither language
@@ -87,6 +87,7 @@ impl Arguments {
             ([], Some(from), Some(to)) => {
                 Source::for_pair(from, to, &Downloads::default())?.iter().map(converted).collect()
             }
+            ([], None, None) => Ok(vec![builtin::open()?]),
             ([], ..) => bail!("name a model with -m, or both languages with --from and --to"),
             ([_, _, _, ..], ..) => bail!("give -m once, or twice to go through a third language"),
             (names, ..) => names.iter().map(|name| open_named(name)).collect(),

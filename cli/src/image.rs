@@ -9,6 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pocketmt::ModelFile;
 use pocketmt_deploy::{BOARDS, Board, Format, Image, Target};
 
+use crate::builtin;
 use crate::engine::cannot_open;
 use crate::input::cannot_read;
 
@@ -72,7 +73,7 @@ impl Contents {
             Some(path) => {
                 target.image(&ModelFile::open(path).with_context(|| cannot_open(path))?.model())?
             }
-            None => target.image_of_first(&[])?,
+            None => target.image_of_first(&builtin::all()?.each_ref().map(ModelFile::model))?,
         };
         eprintln!("{}", image.budget);
         work(&image)

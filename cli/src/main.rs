@@ -1,6 +1,7 @@
 //! The `pocketmt` command: arguments, progress and messages. The work is in the libraries.
 
 mod bench;
+mod builtin;
 mod convert;
 mod emulate;
 mod engine;

@@ -161,3 +161,13 @@ fn reports_are_json() {
     assert_eq!(timed["source_words"], 5);
     assert!(timed["bulk"]["words_per_s"].is_u64() && timed["latency"]["median_ms"].is_f64());
 }
+
+#[test]
+fn with_no_model_the_built_in_one_translates_offline() {
+    let desk = Desk(tempfile::tempdir().unwrap());
+    let texts = desk.succeeds(&["translate", "Where is the train station?", "I am hungry."]);
+    assert_eq!(texts[1], "", "the note is for terminals");
+    let lines: Vec<_> = texts[0].lines().collect();
+    assert_eq!(lines[0], "Wo ist der Bahnhof?");
+    assert!(["Ich habe Hunger.", "Ich bin hungrig."].contains(&lines[1]));
+}

@@ -1,0 +1,28 @@
+//! The English to German phrase model inside the command. `models/build.py` makes its files.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use pocketmt::ModelFile;
+
+#[repr(C, align(64))]
+struct Aligned<Bytes: ?Sized>(Bytes);
+
+static INT8: &Aligned<[u8]> = &Aligned(*include_bytes!("../assets/en-de.int8.pmt"));
+static INT4: &Aligned<[u8]> = &Aligned(*include_bytes!("../assets/en-de.int4.pmt"));
+
+/// The better file. A person at a terminal is told what they are getting.
+pub fn open() -> Result<ModelFile> {
+    if io::stderr().is_terminal() {
+        eprintln!(
+            "note: this is the small built-in model, for everyday English to German phrases; \
+             `--from en --to de` downloads a full one"
+        );
+    }
+    Ok(ModelFile::from_static(&INT8.0)?)
+}
+
+/// Both files, the better one first.
+pub fn all() -> Result<[ModelFile; 2]> {
+    Ok([ModelFile::from_static(&INT8.0)?, ModelFile::from_static(&INT4.0)?])
+}
