@@ -3,12 +3,13 @@
 use core::marker::PhantomData;
 use core::slice::Chunks;
 
+use bytemuck::cast_slice;
 use half::f16;
 
 use super::cache::{CacheShape, Element, KEYS, Square, VALUES, for_cache};
 use super::math::exp;
 use crate::format::{CacheKind, LANES, Vector};
-use crate::kernels::isa::{Floats, Isa, array_of};
+use crate::kernels::isa::{Baseline, Floats, Isa, array_of};
 use crate::kernels::{Kernels, dispatch};
 
 /// Neighbouring rows that attend to the same cache.
@@ -43,10 +44,21 @@ pub struct RelativeBias<'a> {
     pub column: usize,
 }
 
+/// As [`for_cache`], but with whole loops one [`Pass`] serves every cache, which saves flash.
+macro_rules! for_pass {
+    ($kernels:expr, $shape:expr, $function:ident($($argument:expr),*)) => {
+        if const { Baseline::LOOPS.is_some() } {
+            Baseline.run(|| $function::<_, i8>(Baseline, $($argument),*))
+        } else {
+            for_cache!($kernels, $shape, $function($($argument),*))
+        }
+    };
+}
+
 impl Kernels {
     /// `softmax(query · keys + bias) · values`, head by head.
     pub(crate) fn attend(self, shape: &CacheShape, queries: Queries, scratch: &mut [Vector]) {
-        for_cache!(self, shape, attend(shape, queries, scratch));
+        for_pass!(self, shape, attend(shape, queries, scratch));
     }
 
     /// Adds `softmax(query · keys)` of the first `heads` to `sums`, which has a lane for each
@@ -59,7 +71,7 @@ impl Kernels {
         sums: &mut [Vector],
         scratch: &mut [Vector],
     ) {
-        for_cache!(self, shape, add_attention(shape, query, heads, sums, scratch));
+        for_pass!(self, shape, add_attention(shape, query, heads, sums, scratch));
     }
 }
 
@@ -147,9 +159,10 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
             for block in 0..blocks {
                 let (scales, squares) = self.part(block, head);
                 let mut sums = [isa.splat(0.0); Q];
-                for (i, keys) in squares[..head_len].iter().enumerate() {
+                let keys = if I::LOOPS.is_some() { squares } else { &squares[..head_len] };
+                for i in 0..head_len {
                     self.prefetch();
-                    mix(isa, &mut sums, array_of(|q| &queries[q][i]), keys);
+                    self.mix(&mut sums, array_of(|q| &queries[q][i]), keys, i);
                 }
                 let hidden = ((block + 1) * LANES).saturating_sub(self.visible);
                 let (scale, mask) = (isa.load(&scales[KEYS]), isa.load(window(&MASK, hidden)));
@@ -190,9 +203,9 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
             for i in 0..head_len {
                 let mut sums = [isa.splat(0.0); Q];
                 for (block, weights) in weights.iter().enumerate() {
-                    let values = &self.part(block, head).1[head_len + i];
+                    let squares = self.part(block, head).1;
                     self.prefetch();
-                    mix(isa, &mut sums, weights.each_ref(), values);
+                    self.mix(&mut sums, weights.each_ref(), squares, head_len + i);
                 }
                 for (q, sum) in sums.into_iter().enumerate() {
                     rows[(q * heads + head) * head_len + i] = sum.to_array();
@@ -201,10 +214,33 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
         }
     }
 
+    /// [`mix`], with the square numbered `index` of a part.
+    #[inline(always)]
+    fn mix<const Q: usize>(
+        &self,
+        sums: &mut [I::Floats; Q],
+        weights: [&Vector; Q],
+        squares: &[Square<E>],
+        index: usize,
+    ) {
+        let isa = self.isa;
+        let Some(loops) = I::LOOPS else { return mix(isa, sums, weights, &squares[index]) };
+        match self.shape.kind {
+            CacheKind::Int8 => {
+                for (sum, weights) in sums.iter_mut().zip(weights) {
+                    let square = &cast_slice(squares)[index];
+                    *sum = isa.load(&(loops.mix)(&sum.to_array(), weights, square));
+                }
+            }
+            CacheKind::F16 => mix::<I, f16, Q>(isa, sums, weights, &cast_slice(squares)[index]),
+            CacheKind::F32 => mix::<I, f32, Q>(isa, sums, weights, &cast_slice(squares)[index]),
+        }
+    }
+
     #[inline(always)]
     fn part(&self, block: usize, head: usize) -> (&'a [Vector; 2], &'a [Square<E>]) {
         let (scales, squares) = self.cache[self.shape.part(block, head)].split_at(2);
-        (&scales.as_chunks().0[0], bytemuck::cast_slice(squares))
+        (&scales.as_chunks().0[0], cast_slice(squares))
     }
 
     /// Prefetches one square's share of the next cache: a batch's caches outgrow the processor's.
@@ -257,20 +293,19 @@ fn mix<I: Isa, E: Element, const Q: usize>(
     weights: [&Vector; Q],
     square: &Square<E>,
 ) {
-    if let (Some(loops), Ok(bytes)) = (I::LOOPS, bytemuck::try_cast_ref(square)) {
-        for (sum, weights) in sums.iter_mut().zip(weights) {
-            *sum = isa.load(&(loops.mix)(&sum.to_array(), weights, bytes));
-        }
-        return;
-    }
-    // Adding in pairs halves the chain of additions that wait for each other.
-    for (pair, [first, second]) in square.as_chunks().0.iter().enumerate() {
-        let (first, second) = (E::load(isa, first), E::load(isa, second));
-        for (sum, weights) in sums.iter_mut().zip(weights) {
-            let [a, b] = weights.as_chunks().0[pair];
-            *sum = *sum + (first * isa.splat(a) + second * isa.splat(b));
-        }
-    }
+    isa.shared(
+        #[inline(always)]
+        || {
+            // Adding in pairs halves the chain of additions that wait for each other.
+            for (pair, [first, second]) in square.as_chunks().0.iter().enumerate() {
+                let (first, second) = (E::load(isa, first), E::load(isa, second));
+                for (sum, weights) in sums.iter_mut().zip(weights) {
+                    let [a, b] = weights.as_chunks().0[pair];
+                    *sum = *sum + (first * isa.splat(a) + second * isa.splat(b));
+                }
+            }
+        },
+    );
 }
 
 /// The window that starts at `n` hides the last `n` lanes of a vector of scores.

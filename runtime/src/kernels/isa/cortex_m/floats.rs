@@ -61,6 +61,12 @@ pub(super) use on_the_fpu;
 
 on_the_fpu!(divide: r"vdiv.f32 s\a, s\a, s\b");
 
+/// The compiler's own copy would take more flash, in every place.
+#[unsafe(naked)]
+pub extern "C" fn load(values: &Vector) -> Lanes {
+    assembly!("vldm r1, {{s0-s15}}", "vstm r0, {{s0-s15}}", "bx lr")
+}
+
 #[unsafe(naked)]
 pub extern "C" fn splat(bits: u32) -> Lanes {
     assembly!(

@@ -89,7 +89,7 @@ impl Isa for CortexM {
 
     #[inline(always)]
     fn load(self, values: &Vector) -> Lanes {
-        Lanes(*values)
+        floats::load(values)
     }
 
     #[inline(always)]
