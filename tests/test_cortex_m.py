@@ -97,7 +97,7 @@ def test_products_equal_the_portable_ones(products, name):
         ("dsp", "int4x16", 0.845, 1.5),
         ("helium", "int8x1", 0.169, 0.17),
         ("helium", "int8x16", 0.147, 0.17),
-        ("helium", "int4x1", 0.226, 0.25),
+        ("helium", "int4x1", 0.225, 0.25),
         ("helium", "int4x16", 0.167, 0.25),
     ],
 )
@@ -131,7 +131,7 @@ def test_tiny11_is_exact_and_within_its_budgets(emulate, pocketmt, model, data):
     # A Cortex-M4 reads int4 in the standard layout.
     files = {"dsp": model(*TINY11), "helium": model(*TINY11, "--target", "cortex-m55")}
     expected = pocketmt.translate(files["dsp"], lines, "--raw", "--beam", 1)
-    for name, recorded, target in [("dsp", 13.5, 16), ("helium", 3.08, 3.3)]:
+    for name, recorded, target in [("dsp", 13.89, 16), ("helium", 3.10, 3.3)]:
         figures, texts = emulate(name, files[name], lines)
         assert texts == expected
         millions = figures["instructions"] / figures["tokens"] / 1e6

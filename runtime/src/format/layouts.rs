@@ -23,7 +23,7 @@ pub enum Layout {
     Rows,
 }
 
-/// The weights of a group, whatever their layout.
+/// The int8 weights of a group, whatever their layout.
 pub type GroupRows = [[i8; GROUP]; LANES];
 
 const HALF: usize = LANES / 2;

@@ -37,7 +37,10 @@ pub fn run(model: &Model, text: &str, memory: &mut [u8]) {
     let mut lines = text.lines();
     let mut settings = lines.next().unwrap().split(' ');
     let [beam, rows] = [(); 2].map(|()| settings.next().unwrap().parse().unwrap());
-    let options = Options { beam: Some(beam), rows, text: TextHandling::Raw, ..Options::default() };
+    let pair = model.directions().next().unwrap();
+    let (from, to) = (Some(pair.from), Some(pair.to));
+    let options =
+        Options { from, to, beam: Some(beam), rows, text: TextHandling::Raw, ..Options::default() };
     let buffer = &mut memory[..model.buffer_size(&options).unwrap()];
     println!("buffer {}", buffer.len());
 
