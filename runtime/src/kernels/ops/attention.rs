@@ -159,10 +159,10 @@ impl<'a, I: Isa, E: Element> Pass<'a, I, E> {
             for block in 0..blocks {
                 let (scales, squares) = self.part(block, head);
                 let mut sums = [isa.splat(0.0); Q];
-                let keys = if I::LOOPS.is_some() { squares } else { &squares[..head_len] };
+                #[expect(clippy::needless_range_loop, reason = "it indexes each query")]
                 for i in 0..head_len {
                     self.prefetch();
-                    self.mix(&mut sums, array_of(|q| &queries[q][i]), keys, i);
+                    self.mix(&mut sums, array_of(|q| &queries[q][i]), squares, i);
                 }
                 let hidden = ((block + 1) * LANES).saturating_sub(self.visible);
                 let (scale, mask) = (isa.load(&scales[KEYS]), isa.load(window(&MASK, hidden)));

@@ -58,8 +58,9 @@ impl Isa for CortexM {
         },
         multiply: products::multiply,
         halves: |columns, x| {
+            let len = columns.len().min(x.len());
             // SAFETY: both have so many columns.
-            unsafe { chip::floats::halves(columns.as_ptr(), x.as_ptr(), columns.len().min(x.len())).0 }
+            unsafe { chip::floats::halves(columns.as_ptr(), x.as_ptr(), len).0 }
         },
         mix: |sums, weights, square| chip::floats::mix(sums, weights, square).0,
         int8_product: chip::floats::int8_product,

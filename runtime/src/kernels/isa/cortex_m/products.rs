@@ -1,7 +1,7 @@
 //! Integer products, cut into pieces for a chip's loops, which leave their sums in memory.
 //!
 //! A few rows each run over the weights as they are stored. Many rows go in pairs over a *chunk*
-//! of a panel that has been unpacked for them. Either way a panel leaves flash once per pass.
+//! of a panel that has been unpacked for them. Either way each panel is finished before the next.
 
 use core::mem::MaybeUninit;
 use core::ops::Range;

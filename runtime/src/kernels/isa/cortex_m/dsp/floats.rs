@@ -76,7 +76,8 @@ pub unsafe extern "C" fn round(
 pub unsafe extern "C" fn finish<const MODE: u8>(work: &Finishing) {
     assembly!(
         ".macro pmt_each operation",
-        r"\operation s0, s0, s4; \operation s1, s1, s5; \operation s2, s2, s6; \operation s3, s3, s7",
+        r"\operation s0, s0, s4; \operation s1, s1, s5",
+        r"\operation s2, s2, s6; \operation s3, s3, s7",
         ".endm",
         "push {{r4-r11, lr}}",
         "ldm r0, {{r0-r8}}",

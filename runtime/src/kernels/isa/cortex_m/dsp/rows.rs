@@ -139,7 +139,8 @@ unsafe extern "C" fn int8_row(
 ) {
     assembly!(
         ".macro pmt_four x",
-        r"smlad r10, r2, \x, r10; smlad r11, r3, \x, r11; smlad r12, r4, \x, r12; smlad lr, r5, \x, lr",
+        r"smlad r10, r2, \x, r10; smlad r11, r3, \x, r11",
+        r"smlad r12, r4, \x, r12; smlad lr, r5, \x, lr",
         ".endm",
         ".macro pmt_quad even, odd",
         "ldm r0!, {{r2-r5}}",
