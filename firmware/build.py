@@ -3,6 +3,7 @@
 python firmware/build.py               every board
 python firmware/build.py --baselines   and then reset the figures that CI holds them to
 python firmware/build.py --check       only say whether the files are current
+python firmware/build.py --lint        only run Clippy on every board
 python firmware/build.py BOARD...      only these, left in Cargo's folder for `--firmware`
 """
 
@@ -28,6 +29,7 @@ class Board:
     name: str
     target: str
     features: list[str]
+    cpu: str | None = None
 
     def cargo(self, command: str, *extra: str) -> None:
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
@@ -35,6 +37,7 @@ class Board:
         folders = {ROOT: "pocketmt", sysroot(): "rust"}
         folders |= dict.fromkeys(cargo_home.glob("registry/src/*"), "crates")
         flags = [f"--remap-path-prefix={folder}={name}" for folder, name in folders.items()]
+        flags += [f"-Ctarget-cpu={self.cpu}"] if self.cpu else []
         choice = [
             "--bin",
             self.name,
@@ -105,6 +108,7 @@ def main() -> None:
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--check", action="store_true")
+    mode.add_argument("--lint", action="store_true")
     mode.add_argument("--baselines", action="store_true")
     mode.add_argument("boards", nargs="*", default=[], metavar="BOARD")
     arguments, known = parser.parse_args(), boards()
@@ -112,6 +116,10 @@ def main() -> None:
         parser.error(f"there is no board {min(unknown)}; use {', '.join(known)}")
     if arguments.check:
         sys.exit(0 if is_current() else "the firmware is out of date; run firmware/build.py")
+    if arguments.lint:
+        for board in known.values():
+            board.cargo("clippy", "--", "-D", "warnings")
+        return
     if arguments.boards:
         print(*(known[name].build() for name in arguments.boards), sep="\n")
         return

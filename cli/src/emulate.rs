@@ -1,10 +1,12 @@
 //! `pocketmt emulate`
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::iter;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use pocketmt::MAX_LINE_BYTES;
 use pocketmt_deploy::{Emulator, Image};
 use serde::Serialize;
 
@@ -46,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let mut emulator = start(image, arguments)?;
         let (board, started) = (emulator.client(), Instant::now());
         let mut total = Stats { code_bytes: image.budget.code, ..Stats::default() };
-        for (number, line) in (1..).zip(BufReader::new(text).lines()) {
+        for (number, line) in (1..).zip(lines(text)) {
             let cannot = || format!("cannot translate line {number} of {name}");
             let line = line.with_context(cannot)?;
             writeln!(io::stdout(), "{}", board.translate(&line).with_context(cannot)?)?;
@@ -66,6 +68,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// As `BufRead::lines`, but an endless line does not fill the memory.
+fn lines(text: impl Read) -> impl Iterator<Item = io::Result<String>> {
+    let mut text = BufReader::new(text);
+    iter::from_fn(move || text.by_ref().take(MAX_LINE_BYTES as u64).lines().next())
 }
 
 fn start(image: &Image, Arguments { from, to, stats, .. }: &Arguments) -> Result<Emulator> {

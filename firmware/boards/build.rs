@@ -18,6 +18,10 @@ fn main() -> io::Result<()> {
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     println!("cargo::rustc-link-arg-bins=--nmagic");
+    println!("cargo::rustc-check-cfg=cfg(armv7m)");
+    if env::var("TARGET").is_ok_and(|target| target.starts_with("thumbv7")) {
+        println!("cargo::rustc-cfg=armv7m");
+    }
     for input in ["memory", "stack.x", "regions.x"] {
         println!("cargo::rerun-if-changed={input}");
     }

@@ -2,7 +2,7 @@
 
 use core::fmt::Write;
 
-use pocketmt::{Direction, Hypothesis, Listener, Model, Options, Translator};
+use pocketmt::{Direction, Listener, Model, Options, Segment, Translator};
 
 use crate::editor::Caller;
 use crate::problem::Problem;
@@ -31,11 +31,9 @@ struct Tally {
 }
 
 impl Listener for Tally {
-    fn finished(&mut self, _id: usize, hypotheses: &mut dyn Iterator<Item = Hypothesis<'_>>) {
-        let (tokens, complete) =
-            hypotheses.next().map_or((0, false), |best| (best.tokens.len(), best.complete));
-        self.output_tokens += tokens + usize::from(complete);
-        self.cut_segments += usize::from(!complete);
+    fn segment(&mut self, segment: &Segment) {
+        self.output_tokens += segment.tokens;
+        self.cut_segments += usize::from(!segment.complete);
     }
 }
 

@@ -1,8 +1,8 @@
 /* The model's region ends where the largest flash chip does. The RAM's ten banks are contiguous. */
 MEMORY
 {
-  FLASH : ORIGIN = 0x10000000, LENGTH = 192K
-  MODEL : ORIGIN = 0x10030000, LENGTH = 16M - 192K
+  FLASH : ORIGIN = 0x10000000, LENGTH = 256K
+  MODEL : ORIGIN = 0x10040000, LENGTH = 16M - 256K
   RAM   : ORIGIN = 0x20000000, LENGTH = 520K
 }
 

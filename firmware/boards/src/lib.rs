@@ -4,6 +4,7 @@
 mod meter;
 pub mod mps;
 mod sleep;
+mod stack;
 mod uart;
 
 use core::sync::atomic::{AtomicBool, Ordering};
@@ -30,6 +31,8 @@ pub fn serve(serial: impl Read + Write, led: impl OutputPin, meter: impl Meter) 
     }
     static TAKEN: AtomicBool = AtomicBool::new(false);
     assert!(!TAKEN.swap(true, Ordering::Relaxed));
+    #[cfg(armv7m)]
+    stack::guard();
 
     let (model, buffer) = (&raw const __model_start, &raw mut __buffer_start);
     let model_bytes = (&raw const __model_end).addr() - model.addr();

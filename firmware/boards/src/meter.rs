@@ -1,9 +1,9 @@
-//! Measures time with SysTick, and the stack by the paint that is left on it.
+//! Measures time with SysTick.
 
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use cortex_m::peripheral::{SYST, syst::SystClkSource};
-use cortex_m_rt::{STACK_PAINT_VALUE, exception};
+use cortex_m_rt::exception;
 use pocketmt_firmware::Meter;
 
 /// Ticks from one wrap of the 24-bit counter to the next.
@@ -48,16 +48,6 @@ impl Meter for Stopwatch {
     }
 
     fn stack_bytes(&self) -> usize {
-        unsafe extern "C" {
-            static _stack_start: u32;
-            static _stack_end: u32;
-        }
-        let (mut word, top) = (&raw const _stack_end, &raw const _stack_start);
-        // SAFETY: these words are in the stack's section, which was painted at reset, and the
-        // loop ends at the first that has been used.
-        while word < top && unsafe { word.read_volatile() } == STACK_PAINT_VALUE {
-            word = word.wrapping_add(1);
-        }
-        top.addr() - word.addr()
+        crate::stack::deepest()
     }
 }

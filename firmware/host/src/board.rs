@@ -1,6 +1,7 @@
 //! The boards whose firmware is built in.
 
 use anyhow::{Context, Result};
+use pocketmt_converter::Chip;
 
 /// How to reach a board. Its memory map is in its firmware.
 #[derive(Clone, Copy)]
@@ -11,6 +12,8 @@ pub struct Board {
     pub description: &'static str,
     /// Whether QEMU has it.
     pub emulated: bool,
+    /// The order of weights that its kernels read.
+    pub(crate) chip: Chip,
     pub(crate) bootloader: Option<Bootloader>,
     /// The chip's name in probe-rs.
     pub(crate) probe_chip: Option<&'static str>,
@@ -33,6 +36,7 @@ macro_rules! board {
             name: $name,
             description: $description,
             emulated: false,
+            chip: Chip::CortexM4,
             bootloader: None,
             probe_chip: None,
             usual_flash_mb: None,
@@ -47,7 +51,11 @@ pub static BOARDS: &[Board] = &[
     Board { emulated: true, ..board!("mps2-an386", "Cortex-M4 with 16 MB, in QEMU") },
     Board { emulated: true, ..board!("mps2-an500", "Cortex-M7 with 16 MB, in QEMU") },
     Board { emulated: true, ..board!("mps2-an505", "Cortex-M33 with 16 MB, in QEMU") },
-    Board { emulated: true, ..board!("mps3-an547", "Cortex-M55 with 256 MB, in QEMU") },
+    Board {
+        emulated: true,
+        chip: Chip::CortexM55,
+        ..board!("mps3-an547", "Cortex-M55 with 256 MB, in QEMU")
+    },
     Board {
         bootloader: Some(Bootloader { family: 0xe48b_ff59, board_id: "RP2350" }),
         probe_chip: Some("RP235x"),

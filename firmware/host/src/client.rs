@@ -3,7 +3,7 @@
 use std::io::{BufRead, Read, Write};
 
 use anyhow::{Context, Result, bail, ensure};
-use pocketmt_firmware::protocol::{CANCEL, ERROR, OK, START};
+use pocketmt_firmware::protocol::{CANCEL, ERROR, MAX_LINE_BYTES, OK, START};
 
 /// More than any translation of one line.
 const MAX_REPLY_BYTES: u64 = 1 << 20;
@@ -66,6 +66,8 @@ impl<In: BufRead, Out: Write> Client<In, Out> {
     pub fn request(&mut self, command: &str) -> Result<String> {
         let reserved = command.bytes().any(|byte| [START, CANCEL, b'\n', 0].contains(&byte));
         ensure!(!reserved, "it holds a control character that cannot be sent; remove that");
+        let fits = command.len() <= MAX_LINE_BYTES;
+        ensure!(fits, "a board takes {MAX_LINE_BYTES} bytes at a time; add line breaks");
         let request = [&[START], command.as_bytes(), b"\n"].concat();
         let sent = self.requests.write_all(&request).and_then(|()| self.requests.flush());
         // Not passed on as it is, or it would pass for our own output being closed.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use pocketmt::{Model, Options};
-use pocketmt_converter::replace_file;
+use pocketmt_converter::{repack, replace_file};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::firmware::{Firmware, Segment};
@@ -64,7 +64,7 @@ impl<'a> Target<'a> {
     /// Lays `model` out for the board's kernels. If it does not fit, the error says what would.
     pub fn image(&self, model: &Model) -> Result<Image<'_>> {
         model.buffer_size(&Options { beam: self.beam, ..Options::frugal() })?;
-        let model = ModelCopy::new(model, |header| {
+        let model = ModelCopy::new(&repack(model, self.board.chip)?.model(), |header| {
             header.generation.beam = self.beam.map_or(header.generation.beam, |beam| beam as u32);
         });
         let budget = Budget::new(self, &model.model()?)?;

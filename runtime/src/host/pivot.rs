@@ -69,7 +69,7 @@ fn compose_segments(first: &[Segment], second: &[Segment]) -> Vec<Segment> {
         let starts = [first.peek().map(|s| s.target.start), second.peek().map(|s| s.source.start)];
         let Some(start) = starts.into_iter().flatten().min() else { return composed };
         let (source, target) = (across(back, start), across(forth, start));
-        let (mut end, mut confidence, mut complete) = (start, 1.0f32, true);
+        let (mut end, mut tokens, mut confidence, mut complete) = (start, 0, 1.0f32, true);
         loop {
             let overlaps = |at| at == start || at < end;
             let (part, middle_end) = if let Some(part) = first.next_if(|s| overlaps(s.target.start))
@@ -78,6 +78,7 @@ fn compose_segments(first: &[Segment], second: &[Segment]) -> Vec<Segment> {
                 (part, back.0)
             } else if let Some(part) = second.next_if(|s| overlaps(s.source.start)) {
                 forth = (part.source.end, part.target.end);
+                tokens += part.tokens;
                 (part, forth.0)
             } else {
                 break;
@@ -86,7 +87,7 @@ fn compose_segments(first: &[Segment], second: &[Segment]) -> Vec<Segment> {
             (confidence, complete) = (confidence.min(part.confidence), complete && part.complete);
         }
         let (source, target) = (source..across(back, end), target..across(forth, end));
-        composed.push(Segment { source, target, confidence, complete });
+        composed.push(Segment { source, target, tokens, confidence, complete });
     }
 }
 
@@ -97,7 +98,7 @@ mod tests {
     use super::*;
 
     fn segment(source: Range<usize>, target: Range<usize>, confidence: f32) -> Segment {
-        Segment { source, target, confidence, complete: confidence > 0.2 }
+        Segment { source, target, tokens: 0, confidence, complete: confidence > 0.2 }
     }
 
     #[test]

@@ -58,6 +58,8 @@ pub struct Segment {
     pub source: Range<usize>,
     /// The bytes of its translation in the output.
     pub target: Range<usize>,
+    /// The tokens of its translation, end tokens included and discarded attempts not.
+    pub tokens: usize,
     /// From 0 to 1: the geometric mean of the probabilities of the translation's tokens. It is 1
     /// for raw text in greedy search, unless [`Options::scores`] is set.
     pub confidence: f32,

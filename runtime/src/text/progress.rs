@@ -66,7 +66,8 @@ impl Progress {
     /// The outcome, given where the translation was written.
     pub fn segment(&self, target: Range<usize>) -> Segment {
         let confidence = libm::expf(self.log_probability / self.tokens.max(1) as f32);
-        Segment { source: self.source.clone(), target, confidence, complete: self.complete }
+        let Self { tokens, complete, .. } = *self;
+        Segment { source: self.source.clone(), target, tokens, confidence, complete }
     }
 
     fn move_to(&mut self, at: usize) {
