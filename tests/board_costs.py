@@ -13,10 +13,8 @@ from project import ROOT, Pocketmt, data_folder, read_lines
 
 BASELINES = ROOT / "tests/board_baselines.json"
 EMULATED = ["netduinoplus2", "mps2-an386", "mps2-an500", "mps2-an505", "mps3-an547"]
-FIXTURES = ROOT / "converter/tests/fixtures"
 TINY11_INT4 = ("--weights", "int4", "--max-tokens", "64")
-# A source and its flags, for a model that fits every board.
-SMALL = (FIXTURES / "firefox", "--max-tokens", "32")
+BUILT_IN_INT4 = ROOT / "cli/assets/en-de.int4.pmt"
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,9 @@ def emulate(pocketmt: Pocketmt, board: str, lines: list[str], *flags: object) ->
     return Emulation(done.stdout.decode(), json.loads(done.stderr.splitlines()[-1]))
 
 
-def measure(pocketmt: Pocketmt, small: Path, tiny11: Path) -> dict[str, dict[str, int]]:
+def measure(pocketmt: Pocketmt, tiny11: Path) -> dict[str, dict[str, int]]:
     lines = read_lines(data_folder() / "flores200/devtest.en")[:2]
-    runs = {f"{board} small": (board, small) for board in EMULATED}
+    runs = {f"{board} built-in": (board, BUILT_IN_INT4) for board in EMULATED}
     runs |= {f"{board} tiny11": (board, tiny11) for board in ("mps2-an386", "mps3-an547")}
     costs = {}
     for name, (board, model) in runs.items():
@@ -52,10 +50,9 @@ def measure(pocketmt: Pocketmt, small: Path, tiny11: Path) -> dict[str, dict[str
 def main() -> None:
     pocketmt = Pocketmt.build()
     with tempfile.TemporaryDirectory() as folder:
-        small, tiny11 = Path(folder) / "small.pmt", Path(folder) / "tiny11.pmt"
-        pocketmt.run("convert", *SMALL, "-o", small)
+        tiny11 = Path(folder) / "tiny11.pmt"
         pocketmt.run("convert", data_folder() / "firefox-tiny/enpt", "-o", tiny11, *TINY11_INT4)
-        report = json.dumps(measure(pocketmt, small, tiny11), indent=2)
+        report = json.dumps(measure(pocketmt, tiny11), indent=2)
     BASELINES.write_text(report + "\n")
     print(report)
 
