@@ -5,7 +5,7 @@ use core::ops::Range;
 use std::collections::HashMap;
 use std::string::String;
 
-use html5gum::{DefaultEmitter, Error, StartTag, State, Token, Tokenizer};
+use html5gum::{DefaultEmitter, Error, StartTag, State, Token, Tokenizer, naive_next_state};
 
 use super::DocumentError;
 use super::pieces::{Kind, Reader};
@@ -99,7 +99,9 @@ impl Page {
         bytes: Range<usize>,
     ) -> Result<(), DocumentError> {
         let name = lossy(&tag.name);
-        let is_empty = tag.self_closing || lists(VOID, &name);
+        // As in a browser, `<script/>` does not end the script.
+        let is_raw = naive_next_state(&tag.name).is_some();
+        let is_empty = tag.self_closing && !is_raw || lists(VOID, &name);
         if let Some(Skipped { name: skipped, open, .. }) = &mut self.skipped {
             let is_nested = ["dl", "ol", "table", "ul"].iter().any(|list| open.contains_key(*list));
             if *skipped != name || !lists(SELF_ENDING, &name) || is_nested {
@@ -124,6 +126,7 @@ impl Page {
             reader.end_block()?;
         }
         let is_verbatim = lists(VERBATIM, &name)
+            || is_raw && tag.self_closing
             || attribute("translate") == "no"
             || attribute("class").split_whitespace().any(|class| class == "notranslate");
         match name.as_str() {

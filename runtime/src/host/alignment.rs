@@ -42,7 +42,9 @@ impl Translation {
         let pairs = source.split_terminator('\n').zip(self.text.split_terminator('\n'));
         pairs.map(move |(source, text)| {
             let end = from + source.len();
-            let back = |range: &Range<usize>, by| range.start - by..range.end - by;
+            let back = |range: &Range<usize>, by| {
+                range.start.saturating_sub(by)..range.end.saturating_sub(by)
+            };
             let segments = take_while(&mut segments, |segment| segment.source.start <= end);
             let segments = segments.iter().map(|segment| Segment {
                 source: back(&segment.source, from),

@@ -78,7 +78,7 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
             | Event::DisplayMath(_) => Some(Kind::Object),
             Event::FootnoteReference(_) => Some(Kind::Point),
             Event::SoftBreak => Some(Kind::Wrap),
-            Event::HardBreak => Some(if spans.is_empty() { Kind::Line } else { Kind::Cut }),
+            Event::HardBreak => Some(Kind::Line),
             Event::Text(text) if *text != source[bytes.clone()] && text.chars().count() <= 2 => {
                 Some(Kind::Text(text.into_string()))
             }
@@ -88,7 +88,10 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
                 }
                 None
             }
-            Event::InlineHtml(_) => page.read(reader, bytes.clone()).map(|()| None)?,
+            Event::InlineHtml(_) => {
+                page.read(reader, bytes.clone())?;
+                None
+            }
             event => {
                 page.end_inline();
                 end_block(reader)?;
@@ -101,6 +104,12 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
         };
         if let Some(kind) = kind.filter(|_| !page.is_skipping()) {
             reader.push(kind, bytes.start..end);
+        }
+        // Delimiters are only safe to move in pairs, so no passage ends between them.
+        if let Some(last) = reader.pieces.last_mut().filter(|last| last.kind == Kind::Line)
+            && !spans.is_empty()
+        {
+            last.kind = Kind::Cut;
         }
         done = end;
     }

@@ -64,6 +64,8 @@ fn sentences_reach_the_model_whole_and_apart() {
         (Html, "<b>See</b> <a href=/>this</a>", "See this\n"),
         (Html, "Use {0} in <code>f</code><!-- x -->.<sup>1</sup>", "Use {0} in {1}.\n"),
         (Html, "<td>12<td><img src=x><td>a&#10;b <a href=", "a b\n"),
+        (Html, "one<script/>go(a<b)</script>two", "one\ntwo\n"),
+        (Markdown, "a **b<br>C** d", "a b C d\n"),
         (Html, "今天\n天气", "今天天气\n"),
         (Markdown, "> - one\n>   two &amp; \\[3\\]\n\nfour", "one two & [3]\nfour\n"),
         (Markdown, "an open <code> tag\n\nnext", "an open\nnext\n"),
