@@ -1,11 +1,15 @@
 """Documents, pivoting, JSON and progress with real models, read back by outside parsers."""
 
 import contextlib
+import functools
+import gzip
+import http.server
 import json
 import os
 import pty
 import re
 import subprocess
+import threading
 
 import html5lib
 import pytest
@@ -174,3 +178,37 @@ def test_only_a_long_job_on_a_terminal_shows_a_bar(pocketmt, model, data, tmp_pa
     (tmp_path / "long.txt").write_text((data / "flores200/dev.en").read_text() * 100)
     assert screen("Good morning.") == b""
     assert re.search(rb"\d+%", screen("-i", tmp_path / "long.txt"))
+
+
+def test_a_pair_with_no_model_is_fetched_and_goes_through_english(
+    pocketmt, translate, data, tmp_path, monkeypatch
+):
+    """A loopback server is both Mozilla and the hub. It offers the en-pt model as en-gl."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    address, models = f"http://127.0.0.1:{server.server_port}", {}
+    for name, source, target in [("pten", "pt", "en"), ("enpt", "en", "gl")]:
+        files = {}
+        for kind in ["model", "vocab"]:
+            (path,) = (data / "firefox-tiny" / name).glob(f"{kind}.*")
+            (tmp_path / path.name).write_bytes(gzip.compress(path.read_bytes(), 0))
+            files[kind] = {"path": path.name}
+        pair = {"sourceLanguage": source, "targetLanguage": target}
+        models[f"{source}-{target}"] = [{"architecture": "tiny", "files": files, **pair}]
+    (tmp_path / "models.json").write_text(json.dumps({"baseUrl": address, "models": models}))
+    text = "O gato dorme no sofá.\n"
+    piped = translate(text=translate(name="pten", text=text))
+
+    monkeypatch.setenv("POCKETMT_INDEX", f"{address}/models.json")
+    monkeypatch.setenv("HF_ENDPOINT", address)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for variable in ["POCKETMT_CACHE", "HF_HOME", "HF_HUB_CACHE"]:
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+    for variable in ["HF_HUB_OFFLINE", "HF_TOKEN"]:
+        monkeypatch.delenv(variable, raising=False)
+    command = ["translate", "--from", "pt", "--to", "gl", "--beam", 1]
+    with server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert pocketmt.run(*command, text=text) == piped
+        server.shutdown()
+    assert pocketmt.run(*command, text=text) == piped

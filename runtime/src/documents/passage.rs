@@ -105,7 +105,7 @@ fn append(text: &mut String, word: &str, after_space: bool) -> Range<usize> {
     text.extend(after_space.then_some(' '));
     let start = text.len();
     // An escape may stand for a line break, and the text must stay one line.
-    text.extend(word.chars().map(|c| if c.is_ascii_control() { ' ' } else { c }));
+    text.extend(word.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }));
     start..text.len()
 }
 

@@ -23,6 +23,7 @@ fn a_sentence_over_several_cues_is_translated_whole() {
 fn speakers_sounds_and_sentences_stay_apart() {
     for (cues, expected) in [
         (&["- Ready\n-Not yet", "[door slams]", "Go."][..], "Ready\nNot yet\n[door slams]\nGo.\n"),
+        (&["\x1b[1mLook."], "\x1b[1mLook.\n"),
         (&["Wait", "ANN: no."], "Wait\nANN: no.\n"),
         (&["Ask Mr.", "Lee.", "I saw", "Tom."], "Ask Mr. Lee.\nI saw Tom.\n"),
         (&["First title", "Second title"], "First title\nSecond title\n"),
