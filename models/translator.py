@@ -7,7 +7,7 @@ import torch
 from corpus import Pair
 from sacrebleu.metrics.bleu import BLEU
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 from transformer import BOS, EOS, PAD, POSITIONS, Rows, Shape, Transformer
@@ -39,11 +39,11 @@ class Translator:
 
     def save(self, folder: Path) -> None:
         metadata = {field: str(size) for field, size in self.model.shape._asdict().items()}
-        metadata["from"], metadata["to"] = self.languages
+        metadata |= {"norm": "pre", "from": self.languages[0], "to": self.languages[1]}
         weights = {name: tensor.half() for name, tensor in self.model.state_dict().items()}
         (folder / VOCABULARY).write_bytes(self.vocabulary.serialized_model_proto())
         partial = folder / f"{CHECKPOINT}.partial"
-        save_file(weights, partial, metadata)
+        partial.write_bytes(save(weights, metadata))
         partial.replace(folder / CHECKPOINT)
 
     def translate(self, sentences: list[str]) -> list[str]:

@@ -75,7 +75,8 @@ def test_checkpoint_has_the_annotated_layout(trained):
     with safe_open(trained / "model.safetensors", "pt") as checkpoint:
         assert set(checkpoint.keys()) == expected
         assert {checkpoint.get_tensor(name).dtype for name in expected} == {torch.float16}
-        assert checkpoint.metadata().items() >= {"heads": "4", "from": "en", "to": "xx"}.items()
+        settings = {"heads": "4", "norm": "pre", "from": "en", "to": "xx"}
+        assert checkpoint.metadata().items() >= settings.items()
 
 
 def test_vocabulary_spells_what_the_corpus_lacks(trained):
