@@ -33,6 +33,8 @@ mod scan;
 mod segments;
 mod sentences;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use core::fmt::{self, Write};

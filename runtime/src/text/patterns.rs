@@ -171,7 +171,9 @@ fn address(before: char, text: &str) -> Option<usize> {
     let is_dunder = chunk.len() > 4 && chunk.starts_with("__") && chunk.ends_with("__");
     let is_call = text.after(chunk.len()).starts_with("()") && !chunk.is_empty();
     let has_letters = chunk.has(is_alphanumeric);
-    let is_code = is_dunder || is_call || bytes.windows(3).any(joins) || has_extension(chunk);
+    let is_endless = chunk.len() > 150;
+    let is_code =
+        is_dunder || is_call || is_endless || bytes.windows(3).any(joins) || has_extension(chunk);
     (is_code && has_letters).then(|| extent(text))
 }
 

@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use super::atoms::Kind;
 use super::draft::Attempt;
 use super::scan::{Scan, is_whitespace};
 use super::sentences::{self, is_closer, is_terminator, trim};
@@ -13,6 +14,9 @@ const LONGEST_SENTENCE: usize = 96;
 const LONGEST_UNPUNCTUATED: usize = 40;
 /// The tokens of each part of a run-on.
 const LONGEST_CLAUSE: usize = 32;
+
+/// The most bytes before a segment's first word.
+const LONGEST_WORDLESS: usize = 400;
 
 /// How far a text has been cut.
 #[derive(Default)]
@@ -76,6 +80,13 @@ impl Desk<'_> {
         // Few tokens are a single byte, so this all but surely fits. If not, it is cut later.
         if sentence.len() <= 2 * room.len().min(*limit) {
             return (sentence.len(), trim(lexicon, sentence, 0..sentence.len()));
+        }
+        // What is this far from any word is no context for it.
+        let first_word =
+            lexicon.atoms(sentence).find(|atom| atom.is_wordy() || atom.kind == Kind::Term);
+        let wordless = first_word.map_or(sentence.len(), |word| word.start);
+        if wordless > LONGEST_WORDLESS {
+            return (wordless, None);
         }
         let shouted = capitals::is_shouted(lexicon, sentence);
         let attempt = Attempt { range: 0..sentence.len(), shouted, ..Attempt::default() };
