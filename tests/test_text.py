@@ -4,7 +4,7 @@ import json
 
 import pytest
 import sacrebleu
-from project import read_lines
+from project import ROOT, read_lines
 
 TARGETS = {"enpt": "pt", "t5": "de"}
 
@@ -36,6 +36,11 @@ def failures(pocketmt, file, cases, language, *flags):
 @pytest.mark.parametrize(("name", "language"), TARGETS.items())
 def test_messy_text(pocketmt, model, cases, name, language):
     assert failures(pocketmt, model(name), cases, language, "--to", language) == []
+
+
+@pytest.mark.parametrize("weights", ["int8", "int4"])
+def test_spans_survive_the_built_in_model(pocketmt, cases, weights):
+    assert failures(pocketmt, ROOT / f"cli/assets/en-de.{weights}.pmt", cases, None) == []
 
 
 def test_spans_survive_a_model_for_another_language(pocketmt, model, cases):
