@@ -298,7 +298,7 @@ fn attention_follows_its_equation_whatever_the_cache_held() {
         let attend = |kernels: Kernels, together: usize| {
             let mut cache = vec![[f32::NAN; LANES]; shape.len(visible)];
             for (position, pair) in pairs.chunks(2 * inner / LANES).enumerate() {
-                kernels.remember(&shape, pair, &mut cache, position);
+                kernels.remember(&shape, pair, &mut cache, position, None);
             }
             let mut y = queries.clone();
             let mut scratch = vec![[f32::NAN; LANES]; Queries::scratch_len(&shape, visible)];

@@ -85,9 +85,14 @@ impl<'a> Workspace<'a> {
         self.project(&attention.key_value, input, 0, Finish::Store);
         let kernels = self.kernels();
         let Memory { vectors, shape, .. } = &mut self.memory;
-        for (row, pair) in rows.iter().zip(self.hidden.chunks(attention.key_value.output_len())) {
+        let pairs = self.hidden.chunks(attention.key_value.output_len());
+        for (index, (row, pair)) in rows.iter().zip(pairs).enumerate() {
+            let upcoming = rows.get(index + 1).filter(|next| next.own != row.own).map(|next| {
+                let block = shape.len(next.position as usize / LANES * LANES);
+                vectors[next.own.start + offset + block..].as_ptr()
+            });
             let cache = &mut vectors[row.own.start + offset..];
-            kernels.remember(shape, pair, cache, row.position as usize);
+            kernels.remember(shape, pair, cache, row.position as usize, upcoming);
         }
     }
 

@@ -65,19 +65,21 @@ macro_rules! for_cache {
 pub(super) use for_cache;
 
 impl Kernels {
-    /// Appends one row, a key and then a value, to `cache`.
+    /// Appends one row, a key and then a value, to `cache`. The block at `upcoming`, which the
+    /// next row will write to, is prefetched.
     pub(crate) fn remember(
         self,
         shape: &CacheShape,
         row: &[Vector],
         cache: &mut [Vector],
         position: usize,
+        upcoming: Option<*const Vector>,
     ) {
         if position.is_multiple_of(LANES) {
             // Attention reads whole blocks, so what is not written yet must be zero.
             cache[shape.len(position)..shape.len(position + 1)].fill([0.0; LANES]);
         }
-        for_cache!(self, shape, remember(shape, row, cache, position));
+        for_cache!(self, shape, remember(shape, row, cache, position, upcoming));
     }
 }
 
@@ -144,9 +146,13 @@ fn remember<I: Isa, E: Element>(
     row: &[Vector],
     cache: &mut [Vector],
     position: usize,
+    upcoming: Option<*const Vector>,
 ) {
     let (block, lane) = (position / LANES, position % LANES);
     for head in 0..shape.heads {
+        if let Some(upcoming) = upcoming {
+            shape.part(0, head).for_each(|at| isa.prefetch(upcoming.wrapping_add(at).cast()));
+        }
         let (scales, squares) = cache[shape.part(block, head)].split_at_mut(2);
         let squares: &mut [Square<E>] = bytemuck::cast_slice_mut(squares);
         for side in [KEYS, VALUES] {
