@@ -27,7 +27,9 @@ def main() -> None:
         ours, theirs, text = (Path(name) / part for part in ("t5.pmt", "t5", "input.txt"))
         text.write_text("\n".join(lines), encoding="utf-8")
         pocketmt.run("convert", MODEL, "-o", ours)
-        ctranslate2.converters.TransformersConverter(MODEL).convert(str(theirs), quantization="int8")
+        ctranslate2.converters.TransformersConverter(MODEL).convert(
+            str(theirs), quantization="int8"
+        )
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
         tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
         sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(PREFIX + x)) for x in lines]

@@ -37,7 +37,9 @@ TEXTS = {
     "news": "wmt/newstest2014.ende.en",
     "tatoeba": "tatoeba/challenge-test.deu-eng.tsv",
 }
-WORK = [f"{text}-{model}" for model in ("enpt", "t5-ende") for text in ("flores", "news", "tatoeba")]
+WORK = [
+    f"{text}-{model}" for model in ("enpt", "t5-ende") for text in ("flores", "news", "tatoeba")
+]
 WORK.insert(3, "florespt-pten")
 # One at a time is slow in every engine, so it takes about this many words, from all over the text.
 LATENCY_WORDS = 4000

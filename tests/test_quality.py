@@ -42,7 +42,9 @@ def test_int8_is_close_to_float_and_the_screen_to_the_full_layer(
     screened, bleu = flores(name, model(name), "--beam", 1)
     full, full_bleu = flores(name, model(name), "--beam", 1, "--full-vocab")
     as_float, as_full = share_equal(screened, floats), share_equal(screened, full)
-    print(f"\n{name}: {bleu=:.2f} {float_bleu=:.2f} {as_float=:.1%} {full_bleu=:.2f} {as_full=:.1%}")
+    print(
+        f"\n{name}: {bleu=:.2f} {float_bleu=:.2f} {as_float=:.1%} {full_bleu=:.2f} {as_full=:.1%}"
+    )
 
     assert bleu >= float_bleu - 0.3
     assert as_float >= least_equal
@@ -73,7 +75,9 @@ def test_f16_gives_the_lines_of_transformers(beam, flores, model, data):
         with torch.inference_mode():
             settings = {"early_stopping": True} if beam > 1 else {}
             outputs = network.generate(**inputs, num_beams=beam, max_new_tokens=256, **settings)
-        expected |= zip(batch, tokenizer.batch_decode(outputs, skip_special_tokens=True), strict=True)
+        expected |= zip(
+            batch, tokenizer.batch_decode(outputs, skip_special_tokens=True), strict=True
+        )
 
     file = model("t5", "--weights", "f16")
     found, _ = flores("t5", file, "--beam", beam, "--full-vocab", lines=200)

@@ -43,7 +43,16 @@ def test_batches_threads_and_kernels(name, pocketmt, model, lines, kernels):
 @pytest.fixture(scope="module")
 def arm_example():
     """The runtime's own example for AArch64, which spares cross-compiling the converter."""
-    build = ["cargo", "build", "-q", "--release", "--config", ".cargo/aarch64.toml", "-p", "pocketmt"]
+    build = [
+        "cargo",
+        "build",
+        "-q",
+        "--release",
+        "--config",
+        ".cargo/aarch64.toml",
+        "-p",
+        "pocketmt",
+    ]
     subprocess.run([*build, "--features", "std", "--example", "translate"], cwd=ROOT, check=True)
     return TARGET / "aarch64-unknown-linux-gnu/release/examples/translate"
 

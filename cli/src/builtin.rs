@@ -14,7 +14,7 @@ static INT4: &Aligned<[u8]> = &Aligned(*include_bytes!("../assets/en-de.int4.pmt
 /// The better file. A person at a terminal is told what they are getting.
 pub fn open() -> Result<ModelFile> {
     if io::stderr().is_terminal() {
-        eprintln!(
+        tell!(
             "note: this is the small built-in model, for everyday English to German phrases; \
              `--from en --to de` downloads a full one"
         );

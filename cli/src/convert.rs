@@ -1,12 +1,12 @@
 //! `pocketmt convert`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::DecimalBytes;
-use pocketmt::Options;
 use pocketmt::format::{CacheKind, WeightKind};
+use pocketmt::{HostError, ModelError, ModelFile, Options};
 use pocketmt_converter::family::Hints;
 use pocketmt_converter::{Chip, Conversion, Settings, Source, repack};
 
@@ -61,6 +61,13 @@ enum Cache {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    check_output(&arguments.output)?;
+    if arguments.source.extension().is_some_and(|extension| extension == "pmt") {
+        bail!(
+            "{} is converted already; name the checkpoint that it came from",
+            arguments.source.display()
+        );
+    }
     let settings = Settings {
         weights: match arguments.weights {
             Weights::Int8 => WeightKind::Int8,
@@ -87,18 +94,33 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
     let model = file.model();
     let ram = |options| anyhow::Ok(DecimalBytes(model.buffer_size(&options)? as u64));
-    eprintln!("wrote {}: {}", arguments.output.display(), model.origin());
-    eprintln!("  size       {}", DecimalBytes(file.as_bytes().len() as u64));
-    eprintln!("  RAM        {}, at least {}", ram(Options::default())?, ram(Options::frugal())?);
-    eprintln!(
+    tell!("wrote {}: {}", arguments.output.display(), model.origin());
+    tell!("  size       {}", DecimalBytes(file.as_bytes().len() as u64));
+    tell!("  RAM        {}, at least {}", ram(Options::default())?, ram(Options::frugal())?);
+    tell!(
         "  agreement  the float model's token at {:.1}% of {} steps, losing {:.4} nats a step",
         100.0 * agreement.same,
         agreement.steps,
         agreement.regret
     );
     if let Some(recall) = screen_recall {
-        eprintln!("  screen     lets the best token through at {:.1}% of them", 100.0 * recall);
+        tell!("  screen     lets the best token through at {:.1}% of them", 100.0 * recall);
     }
+    Ok(())
+}
+
+/// Before the long work: the output must have a folder, and must not be a checkpoint or a text.
+fn check_output(output: &Path) -> Result<()> {
+    let name = output.display();
+    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
+    ensure!(folder.is_none_or(Path::is_dir), "cannot write {name}: its folder does not exist");
+    let is_other = output.is_file()
+        && output.extension().is_none_or(|extension| extension != "pmt")
+        && matches!(ModelFile::open(output), Err(HostError::Model(ModelError::Foreign)));
+    ensure!(
+        !is_other,
+        "{name} is not a model file, and would be lost; choose another name with -o"
+    );
     Ok(())
 }
 
@@ -108,13 +130,13 @@ pub fn convert(source: &Source, settings: &Settings) -> Result<Conversion> {
     let checkpoint = source.read()?;
     if !checkpoint.unused_tensors.is_empty() {
         let names = checkpoint.unused_tensors.join(", ");
-        spinner.suspend(|| eprintln!("warning: these tensors were not used: {names}"));
+        spinner.suspend(|| tell!("warning: these tensors were not used: {names}"));
     }
     let stage = |stage: &str| spinner.set_message(stage.to_owned());
     let conversion = pocketmt_converter::convert(checkpoint, settings, &stage)?;
     spinner.finish_and_clear();
     for (name, kind) in &conversion.raised {
-        eprintln!("note: {name} is kept at {}, as less broke the model", name_of(kind));
+        tell!("note: {name} is kept at {}, as less broke the model", name_of(kind));
     }
     Ok(conversion)
 }

@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         if arguments.stats {
             total.seconds = started.elapsed().as_secs_f64();
-            eprintln!("{}", serde_json::to_string(&total)?);
+            tell!("{}", serde_json::to_string(&total)?);
         }
         Ok(())
     })

@@ -81,6 +81,11 @@ impl Arguments {
         Ok(file)
     }
 
+    /// The files that `-m` names.
+    pub fn models(&self) -> impl Iterator<Item = &Path> {
+        self.model.iter().map(PathBuf::as_path)
+    }
+
     /// One model, or two to run in a row.
     pub fn open_route(&self) -> Result<Vec<ModelFile>> {
         match (&self.model[..], &self.from, &self.to) {
@@ -174,8 +179,14 @@ fn open_named(name: &Path) -> Result<ModelFile> {
 
 fn converted(source: &Source) -> Result<ModelFile> {
     source.cached(|source| {
-        eprintln!("converting the model, which is done only once");
-        Ok(convert(source, &Settings::default())?.file)
+        tell!("converting the model, which is done only once");
+        let conversion = convert(source, &Settings::default()).map_err(|error| {
+            let cause = format!("{error:#}");
+            let flags =
+                if cause.contains(" --") { "; these are flags of `pocketmt convert`" } else { "" };
+            anyhow::anyhow!("{cause}{flags}")
+        });
+        Ok(conversion?.file)
     })
 }
 

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 "warning: copied, but the drive is still there; plug the board in again"
             }
         };
-        eprintln!("{outcome}\nopen its serial port at 115200 baud, and type a line");
+        tell!("{outcome}\nopen its serial port at 115200 baud, and type a line");
         Ok(())
     })
 }

@@ -75,7 +75,7 @@ impl Contents {
             }
             None => target.image_of_first(&builtin::all()?.each_ref().map(ModelFile::model))?,
         };
-        eprintln!("{}", image.budget);
+        tell!("{}", image.budget);
         work(&image)
     }
 }

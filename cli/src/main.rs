@@ -1,5 +1,13 @@
 //! The `pocketmt` command: arguments, progress and messages. The work is in the libraries.
 
+/// As `eprintln!`, but a message that nobody can read is no reason to give up the work.
+macro_rules! tell {
+    ($($message:tt)*) => {{
+        use std::io::Write as _;
+        _ = writeln!(std::io::stderr(), $($message)*);
+    }};
+}
+
 mod bench;
 mod builtin;
 mod convert;
@@ -54,7 +62,7 @@ fn main() -> ExitCode {
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
-            eprintln!("error: {error:#}");
+            tell!("error: {error:#}");
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

@@ -15,7 +15,7 @@ pub fn run() -> Result<()> {
         writeln!(out, "  {:<34}{size:>10}  {}", model.name, model.folder.display())?;
     }
     match sources.offered_models() {
-        Err(error) => eprintln!("warning: cannot list what is on offer: {error:#}"),
+        Err(error) => tell!("warning: cannot list what is on offer: {error:#}"),
         Ok(offers) => {
             writeln!(out, "From Mozilla, with `pocketmt translate --from LANG --to LANG`:")?;
             for Offer { from, to, architecture, bytes } in offers {

@@ -13,7 +13,7 @@ pub struct Downloads(RefCell<Option<ProgressBar>>);
 impl Progress for Downloads {
     fn start(&self, name: &str, size: Option<u64>) {
         let stated = size.map(|size| format!(" ({})", DecimalBytes(size))).unwrap_or_default();
-        eprintln!("downloading {name}{stated}");
+        tell!("downloading {name}{stated}");
         let style = ProgressStyle::with_template("{wide_bar} {decimal_bytes} {eta:>4}");
         let bar = size.map_or_else(ProgressBar::no_length, ProgressBar::new);
         self.0.replace(Some(bar.with_style(style.expect("the template is valid"))));

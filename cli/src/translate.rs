@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use pocketmt::documents::{Document, Format};
 use pocketmt::{Options, Route, Translation, Window, read_windows};
-use pocketmt_converter::replace_file;
+use pocketmt_converter::{replace_file, spare_inputs};
 use serde::Serialize;
 
 use crate::progress::Translating;
@@ -68,6 +68,9 @@ struct Stats {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    if let Some(output) = &arguments.output {
+        spare_inputs(output, arguments.engine.models().chain(arguments.text.input.as_deref()))?;
+    }
     let (name, text) = arguments.text.open()?;
     let (format, models) = (arguments.format(), arguments.engine.open_route()?);
     let route = arguments.engine.route(&models, |options| Options {
@@ -88,7 +91,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     if arguments.stats {
         job.stats.seconds = started.elapsed().as_secs_f64();
-        eprintln!("{}", serde_json::to_string(&job.stats)?);
+        tell!("{}", serde_json::to_string(&job.stats)?);
     }
     Ok(())
 }
@@ -161,5 +164,5 @@ fn write(text: &str, out: &mut dyn Write) -> Result<()> {
 }
 
 pub fn warn_of_cut(line: usize) {
-    eprintln!("warning: line {line}: the model did not finish, so its output was cut short");
+    tell!("warning: line {line}: the model did not finish, so its output was cut short");
 }

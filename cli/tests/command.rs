@@ -171,3 +171,30 @@ fn with_no_model_the_built_in_one_translates_offline() {
     assert_eq!(lines[0], "Wo ist der Bahnhof?");
     assert!(["Ich habe Hunger.", "Ich bin hungrig."].contains(&lines[1]));
 }
+
+#[test]
+fn an_output_never_destroys_an_input() {
+    let desk = Desk::with("t5");
+    desk.write("in.txt", "the cat");
+    desk.write(
+        "weights.safetensors",
+        fs::read(format!("{FIXTURES}/t5/model.safetensors")).unwrap(),
+    );
+    for output in ["model.pmt", "./in.txt"] {
+        desk.fails(
+            &["translate", "-m", "model.pmt", "-i", "in.txt", "-o", output],
+            "would be lost",
+        );
+    }
+    desk.fails(&["convert", ".", "-o", "weights.safetensors"], "would be lost");
+    desk.fails(&["convert", ".", "-o", "nowhere/new.pmt"], "folder does not exist");
+}
+
+#[test]
+fn a_language_may_name_its_region() {
+    let desk = Desk::with("firefox");
+    let languages = desk.succeeds(&["inspect", "model.pmt"])[0].clone();
+    let pair = languages.lines().find_map(|line| line.strip_prefix("languages")).unwrap();
+    let regional = format!("{}-BR", pair.split_whitespace().last().unwrap());
+    assert_eq!(desk.translate("the cat", &["--to", &regional]), desk.translate("the cat", &[]));
+}

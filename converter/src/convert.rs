@@ -25,7 +25,7 @@ pub struct Settings {
     pub max_tokens: Option<usize>,
     /// The most tokens of a translation. By default twice as many, likewise.
     pub max_output_tokens: Option<usize>,
-    /// Source sentences, one to a line, to calibrate and check on instead of random words.
+    /// Source sentences, one to a line, to fit int4 weights to and to check on.
     pub calibration: Option<String>,
     /// Text, one sentence to a line, to cut the vocabulary down to.
     pub domain: Option<String>,
@@ -82,14 +82,14 @@ pub fn convert(
     }
 
     stage("translating test sentences");
-    let (checked, sample) = probes(&checkpoint, limits, settings)?;
+    let probes = probes(&checkpoint, limits, settings)?;
 
     stage("quantizing");
-    let (mut precision, mut screen) = fit(&mut checkpoint, &sample, settings);
+    let (mut precision, mut screen) = fit(&mut checkpoint, &probes, settings);
 
     stage("checking against the float weights");
     let (checkpoint, weights) = (&checkpoint, settings.weights);
-    let reference = Reference::new(checkpoint, &checked);
+    let reference = Reference::new(checkpoint, &probes.checked);
     let mut raising = 0;
     let (mut file, choices) = loop {
         let file = pack(checkpoint, limits, &mut precision, screen.as_ref())?;
@@ -139,22 +139,27 @@ pub fn convert(
 /// All that depends on what the network's inputs and states look like.
 fn fit(
     checkpoint: &mut Checkpoint,
-    sample: &[Probe],
+    probes: &Probes,
     settings: &Settings,
 ) -> (Precision, Option<Screen>) {
     let weights = settings.weights;
     let usual_cache = if weights == WeightKind::F16 { CacheKind::F16 } else { CacheKind::Int8 };
     let mut precision = Precision::new(weights, settings.cache.unwrap_or(usual_cache));
     let mut firings = Firings::default();
-    // Random words say less than real text about a layer's inputs, so they are trusted less.
-    let damping = if settings.calibration.is_some() { 0.03 } else { 0.1 };
-    let states = probe::float_states(checkpoint, sample, &mut |matrix, inputs| match weights {
-        WeightKind::Int4 => precision.calibrate(matrix, inputs, damping),
-        WeightKind::Int8 => firings.observe(matrix, inputs),
-        WeightKind::F16 => {}
+    let states = probe::float_states(checkpoint, &probes.for_screen, &mut |matrix, inputs| {
+        firings.observe(matrix, inputs);
     });
-    firings.sort(&mut checkpoint.network);
-    precision.calibrate(&checkpoint.network.output, states.view(), 10.0 * damping);
+    if weights == WeightKind::Int8 {
+        firings.sort(&mut checkpoint.network);
+    }
+    if !probes.for_weights.is_empty() {
+        // Random words say less than real text about a layer's inputs, so they are trusted less.
+        let damping = if settings.calibration.is_some() { 0.03 } else { 0.1 };
+        let states = probe::float_states(checkpoint, &probes.for_weights, &mut |matrix, inputs| {
+            precision.calibrate(matrix, inputs, damping);
+        });
+        precision.calibrate(&checkpoint.network.output, states.view(), 10.0 * damping);
+    }
     (precision, Screen::fit(&checkpoint.network, states.view()))
 }
 
@@ -163,24 +168,47 @@ fn draft(checkpoint: &Checkpoint, limits: Limits) -> Result<ModelBytes> {
     pack(checkpoint, limits, &mut Precision::new(WeightKind::Int8, CacheKind::F16), None)
 }
 
-/// Translated sentences: some to check on, and others to fit to.
-fn probes(
-    checkpoint: &Checkpoint,
-    limits: Limits,
-    settings: &Settings,
-) -> Result<(Vec<Probe>, Vec<Probe>)> {
+/// Translated sentences, in sets that have none in common.
+struct Probes {
+    checked: Vec<Probe>,
+    /// Always random words: a screen that has seen one domain's states fails on another's.
+    for_screen: Vec<Probe>,
+    /// None but for int4.
+    for_weights: Vec<Probe>,
+}
+
+/// The user's sentences go first, and random words make up what they lack.
+fn probes(checkpoint: &Checkpoint, limits: Limits, settings: &Settings) -> Result<Probes> {
     let draft = draft(checkpoint, limits)?;
-    let sample = if settings.weights == WeightKind::Int4 { INT4_SAMPLE } else { SCREEN_SAMPLE };
-    let (vocabulary, text) = (&checkpoint.source_vocabulary, settings.calibration.as_deref());
-    let mut probes = probe::sources(&draft.model(), vocabulary, text, CHECKED + sample)?;
+    let (model, vocabulary) = (draft.model(), &checkpoint.source_vocabulary);
+    let text = settings.calibration.as_deref();
+    let mut own = probe::sources(&model, vocabulary, text.or(Some("")), CHECKED + INT4_SAMPLE)?;
     ensure!(
-        probes.len() >= 20,
-        "the calibration text has {} sentences; give at least 20, and best 400",
-        probes.len()
+        text.is_none() || !own.is_empty(),
+        "the calibration text is empty; give about 400 sentences"
     );
-    probe::translate(&draft.model(), &mut probes)?;
-    let sample = probes.split_off((probes.len() * CHECKED).div_ceil(CHECKED + sample));
-    Ok((probes, sample))
+    let most = CHECKED + SCREEN_SAMPLE + INT4_SAMPLE + 3 * limits.source;
+    let mut random = probe::sources(&model, vocabulary, None, most)?.into_iter();
+    let mut fill = |mut probes: Vec<Probe>, tokens: usize| {
+        let mut held: usize = probes.iter().map(|probe| probe.source.len()).sum();
+        while held < tokens
+            && let Some(probe) = random.next()
+        {
+            held += probe.source.len();
+            probes.push(probe);
+        }
+        probe::translate(&model, &mut probes).map(|()| probes)
+    };
+    let rest = own.split_off((own.len() * CHECKED).div_ceil(CHECKED + INT4_SAMPLE));
+    Ok(Probes {
+        checked: fill(own, CHECKED)?,
+        for_screen: fill(vec![], SCREEN_SAMPLE)?,
+        for_weights: if settings.weights == WeightKind::Int4 {
+            fill(rest, INT4_SAMPLE)?
+        } else {
+            vec![]
+        },
+    })
 }
 
 fn limits(checkpoint: &Checkpoint, settings: &Settings) -> Result<Limits> {

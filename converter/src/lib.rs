@@ -45,5 +45,5 @@ pub mod vocabulary;
 pub use check::Agreement;
 pub use convert::{Conversion, Settings, convert};
 pub use pack::{Chip, ModelBytes, repack};
-pub use replace::replace_file;
+pub use replace::{replace_file, spare_inputs};
 pub use source::Source;

@@ -1,5 +1,7 @@
 //! Sentences to try a model on, so that nobody has to supply data.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use ndarray::{Array2, ArrayView2};
 use pocketmt::{Direction, Hypothesis, Listener, Model, Options, Request, Translator};
@@ -35,7 +37,7 @@ pub fn float_states(
     float_pass::run(&checkpoint.network, &probes.iter().map(example).collect::<Vec<_>>(), observe)
 }
 
-/// Sources with `budget` tokens in all: the lines of `text`, or else random words.
+/// Sources with `budget` tokens in all: the distinct lines of `text`, or else random words.
 ///
 /// Random words read as nonsense, but they reach more of the vocabulary than prose does, and the
 /// model is less sure of them. Both make them the harder test.
@@ -50,7 +52,8 @@ pub fn sources(
     let mut scratch = vec![0; tokenizer.scratch_len()];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
     let words = WeightedIndex::new(vocabulary.frequencies()).context("the vocabulary is empty")?;
-    let mut lines = text.map(|text| text.lines().filter(|line| !line.trim().is_empty()));
+    let mut seen = HashSet::from([""]);
+    let mut lines = text.map(|text| text.lines().filter(move |line| seen.insert(line.trim())));
 
     let (mut probes, mut spent) = (Vec::new(), 0);
     while spent < budget {

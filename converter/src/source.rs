@@ -97,7 +97,10 @@ fn versions_of_files(source: &Path) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
     let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
     let files = entries.into_iter().flatten().filter(|entry| {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-        let matters = depth == 2 || path == source || is_model_file(path) || name.contains("vocab");
+        let matters = path == source
+            || is_model_file(path)
+            || name.contains("vocab")
+            || (depth == 2 && ["pt", "ckpt", "tar"].iter().any(|end| has_extension(path, end)));
         entry.file_type().is_file() && matters && !has_extension(path, "pmt")
     });
     let version = |entry: walkdir::DirEntry| {

@@ -69,6 +69,14 @@ pub fn with_large_vocabulary() -> Checkpoint {
 }
 
 #[test]
+fn a_repetitive_calibration_text_neither_shapes_the_screen_nor_shortens_the_check() {
+    let calibration = Some("the cat\n".repeat(50));
+    let narrow = convert(with_large_vocabulary(), &Settings { calibration, ..Settings::default() });
+    assert!(narrow.agreement.steps > 1000);
+    assert!(narrow.screen_recall.unwrap() > 0.998);
+}
+
+#[test]
 fn the_screen_scores_few_tokens_and_finds_the_same_ones() {
     let conversion = convert(with_large_vocabulary(), &Settings::default());
     assert!(conversion.screen_recall.unwrap() > 0.998);

@@ -63,6 +63,8 @@ fn read_window(
         Some(_) if window.len() > MAX_LINE_BYTES => {
             return Err(HostError::LongLine(lines_before + 1));
         }
+        // The last line, whose stray `\r` must not pass for the only kind of line end.
+        Some(_) if lines_before > 0 => window.push(b'\n'),
         Some(_) => {}
     }
     let waiting = input.buffer();
@@ -107,6 +109,7 @@ mod tests {
         for text in ["a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", "a\r\r\n\nb", "a\n\r\nb\r"] {
             assert_eq!(read(text.as_bytes()).unwrap(), "a\n\nb\n", "{text:?}");
         }
+        assert_eq!(read(b"a\nb\rc").unwrap(), "a\nb\rc\n");
         assert_eq!(read(b"a\rb\nc\n").unwrap(), "a\rb\nc\n");
     }
 

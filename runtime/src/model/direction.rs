@@ -28,13 +28,22 @@ impl<'m> Direction<'m> {
         })
     }
 
-    /// A language that either side leaves open matches any.
+    /// A language that either side leaves open matches any, and `de` matches `de-AT`.
     pub(super) fn matches(&self, from: Option<&str>, to: Option<&str>) -> bool {
         let same = |own: &str, asked: Option<&str>| {
-            own.is_empty() || asked.is_none_or(|asked| asked.eq_ignore_ascii_case(own))
+            let spellings = asked.map(|asked| [asked, without_region(asked)]);
+            own.is_empty()
+                || spellings.is_none_or(|all| all.iter().any(|code| code.eq_ignore_ascii_case(own)))
         };
         same(self.from, from) && same(self.to, to)
     }
+}
+
+/// A script, as in `zh-Hant`, changes the text too much to be dropped like a region.
+fn without_region(code: &str) -> &str {
+    code.split_once(['-', '_'])
+        .filter(|(_, rest)| rest.len() == 2)
+        .map_or(code, |(language, _)| language)
 }
 
 impl fmt::Display for Direction<'_> {

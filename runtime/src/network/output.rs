@@ -128,6 +128,8 @@ impl<'p, 'a> OutputLayer<'p, 'a> {
         if let Allowed::Only(token) = allowed {
             let mut score = [0.0];
             kernels.rescore(with, &[token], &mut score);
+            // The screen may have left it out of the total.
+            total = total.max(score[0]);
             best.clear();
             best.offer(Scored { score: score[0], token, parent: 0 });
         }
