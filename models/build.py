@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ASSETS = ROOT / "cli/assets"
 STAMP = ASSETS / "en-de.sha256"
 CHECKPOINT = "models/en-de"
-FLAGS = ["--norm", "pre", "--max-tokens", "48", "--max-output-tokens", "64"]
+FLAGS = ["--max-tokens", "48", "--max-output-tokens", "64"]
 LICENCE = "MIT OR Apache-2.0; trained on Tatoeba, CC BY 2.0 FR"
 # All that decides the files' bytes, apart from the runtime's arithmetic.
 SOURCES = [CHECKPOINT, "converter/src", "runtime/src/format", "runtime/src/tokenizer"]

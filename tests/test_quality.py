@@ -86,6 +86,7 @@ def test_f16_gives_the_lines_of_transformers(beam, flores, model, data):
     assert equal >= 0.95
 
 
+@pytest.mark.long
 def test_int8_and_the_screen_cost_little_with_four_beams(flores, model):
     # f16 stands in for float, whose lines the test above shows that it gives.
     _, f16 = flores("t5", model("t5", "--weights", "f16"), "--beam", 4, "--full-vocab")

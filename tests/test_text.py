@@ -43,6 +43,15 @@ def test_spans_survive_the_built_in_model(pocketmt, cases, weights):
     assert failures(pocketmt, ROOT / f"cli/assets/en-de.{weights}.pmt", cases, None) == []
 
 
+@pytest.mark.parametrize(("name", "language"), TARGETS.items())
+def test_fresh_messy_text(pocketmt, model, name, language):
+    """The cases are model-written and model-labelled, with no sight of the code."""
+    fresh = [json.loads(line) for line in read_lines(ROOT / "tests/messy_cases.jsonl")]
+    failed = failures(pocketmt, model(name), fresh, language, "--to", language)
+    print(f"\n{name}: {len(fresh) - len(failed)} of {len(fresh)} pass", *failed, sep="\n")
+    assert len(failed) <= 0.05 * len(fresh)
+
+
 def test_spans_survive_a_model_for_another_language(pocketmt, model, cases):
     assert failures(pocketmt, model("pten"), cases, None) == []
 

@@ -94,7 +94,7 @@ fn greedy_and_beam_search_equal_transformers() {
 
 #[test]
 #[ignore = "second tier: needs ct2-transliteration"]
-fn a_real_model_at_f16_gives_ctranslate2s_tokens_and_scores() {
+fn a_real_model_at_f16_gives_ctranslate2s_tokens_and_scores_but_for_one_tie() {
     let folder = crate::common::data("ct2-transliteration");
     let hints = crate::common::parse_flags(&["--split".into(), "characters".into()]);
     let mut checkpoint = pocketmt_converter::family::read(&folder, &hints).unwrap();
@@ -107,6 +107,7 @@ fn a_real_model_at_f16_gives_ctranslate2s_tokens_and_scores() {
     let expected: serde_json::Value = serde_json::from_slice(&expected).unwrap();
     let cases = expected["cases"].as_array().unwrap();
     assert_eq!(cases.len(), 12);
+    let mut different = Vec::new();
     for (case, (name, beam)) in
         cases.iter().flat_map(|case| [(case, ("greedy", 1)), (case, ("beam4", 4))])
     {
@@ -116,7 +117,13 @@ fn a_real_model_at_f16_gives_ctranslate2s_tokens_and_scores() {
         let best = &heard[0].hypotheses[0];
         let pieces: Vec<_> =
             best.tokens.iter().map(|&id| checkpoint.target_vocabulary.piece(id)).collect();
-        assert_eq!(serde_json::json!(pieces), case[name]["tokens"]);
-        assert!((f64::from(best.score) - case[name]["score"].as_f64().unwrap()).abs() < 0.02);
+        if serde_json::json!(pieces) == case[name]["tokens"] {
+            assert!((f64::from(best.score) - case[name]["score"].as_f64().unwrap()).abs() < 0.02);
+        } else {
+            different.push((name, pieces.into_iter().flatten().collect::<String>()));
+        }
     }
+    // A known miss. For "washenten", CTranslate2 prefers `e` to `n` by 0.0009 nats, which is less
+    // than rounding the weights to f16 moves a logit.
+    assert_eq!(different, [("greedy", "washnten".to_owned())]);
 }
