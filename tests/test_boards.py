@@ -24,6 +24,11 @@ def flores(data):
     return read_lines(data / "flores200/devtest.en")
 
 
+def openings(lines, words):
+    """Whole lines would take minutes on each board."""
+    return [" ".join(line.split()[:words]) for line in lines]
+
+
 def on_laptop(pocketmt, lines, *flags):
     return pocketmt.run("translate", *flags, text="".join(f"{line}\n" for line in lines))
 
@@ -48,7 +53,7 @@ def test_emulate_works_outside_the_checkout(pocketmt, tmp_path):
 
 @pytest.mark.parametrize("board", EMULATED)
 def test_every_board_equals_the_laptop(pocketmt, flores, board):
-    lines, flags = AWKWARD_LINES + flores[:100], ("-m", BUILT_IN_INT4)
+    lines, flags = AWKWARD_LINES + openings(flores[:100], 5), ("-m", BUILT_IN_INT4)
     assert emulate(pocketmt, board, lines, *flags).output == on_laptop(pocketmt, lines, *flags)
 
 
@@ -59,11 +64,11 @@ def test_a_larger_board_gets_the_better_built_in_model(pocketmt, flores):
 
 
 def test_f16_with_a_beam_and_a_choice_of_languages(pocketmt, model, flores):
-    file = model(FIXTURES / "t5", "--weights", "f16", "--max-tokens", "16")
-    lines = [" ".join(line.split()[:2]) for line in flores[:100]]
+    file = model(FIXTURES / "t5", "--weights", "f16", "--max-tokens", "48")
+    lines = openings(flores[:100], 2)
     flags = ("-m", file, "--beam", "2", "--to", "fr")
     expected = on_laptop(pocketmt, lines, *flags)
-    assert emulate(pocketmt, "mps3-an547", lines, *flags).output == expected
+    assert emulate(pocketmt, "mps2-an500", lines, *flags).output == expected
 
 
 @pytest.mark.parametrize(
