@@ -1,6 +1,7 @@
 """What the second tier shares: the built command, outside data and converted models."""
 
 import functools
+from pathlib import Path
 
 import pytest
 from project import Pocketmt, data_folder
@@ -27,7 +28,7 @@ def model(pocketmt, data, tmp_path_factory):
 
     @functools.cache
     def convert(name, *flags):
-        file = tmp_path_factory.mktemp("model") / f"{name}.pmt"
+        file = tmp_path_factory.mktemp("model") / f"{Path(name).name}.pmt"
         pocketmt.run("convert", sources.get(name, name), "-o", file, *flags)
         return file
 
