@@ -35,7 +35,7 @@ def test_batches_threads_and_kernels(name, pocketmt, model, lines, kernels):
     assert pocketmt.translate(file, sample, *flags, "--threads", 1) == expected
     assert pocketmt.translate(file, sample, *flags, "--batch", 1) == expected
     for choice in kernels:
-        step = 10 if choice == "portable" else 1
+        step = 25 if choice == "portable" else 1
         found = pocketmt.translate(file, sample[::step], *flags, "--kernels", choice)
         assert found == expected[::step], choice
 

@@ -115,7 +115,7 @@ fn lines_match_however_the_file_was_saved_and_the_work_was_shared() {
 #[test]
 fn bad_text_is_refused_with_its_line_and_nothing_is_overwritten() {
     let desk = Desk::with("firefox");
-    desk.write("in.txt", b"the cat\nthe \xff dog\n");
+    desk.write("in.txt", b"\nthe \xff dog\n");
     desk.write("out.txt", "precious");
     desk.fails(&["translate", "-m", "model.pmt", "-i", "in.txt", "-o", "out.txt"], "line 2");
     assert_eq!(desk.read("out.txt"), b"precious");
