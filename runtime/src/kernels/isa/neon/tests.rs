@@ -53,6 +53,8 @@ fn the_largest_products_do_not_overflow() {
         for input in [-127, 127] {
             let inputs: [InputGroup; GROUPS] = [[[[input; 8]; 2]; GROUP / 8]; GROUPS];
             let sums = Neon(Smull).dot::<G, M, 1>(Tile {
+                lines: 1,
+                sparse: false,
                 groups: GROUPS,
                 inputs: [&inputs; M],
                 panels: [&[group; GROUPS]],
