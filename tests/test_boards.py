@@ -178,7 +178,9 @@ def test_mistakes_get_one_line_with_the_remedy(pocketmt, model, tmp_path):
     assert "QEMU has no pico2" in failure(pocketmt, "emulate", "--board", "pico2", *tiny, "Hi.")
     assert "line 2 of the text: a board takes 1024" in failure(pocketmt, *m4, "Hi.", "a " * 600)
     foreign = ROOT / "firmware/host/prebuilt/stm32f4.elf"
-    assert "did not start" in failure(pocketmt, *m4, "--firmware", foreign, "Hello.")
+    assert "check --board" in failure(pocketmt, *m4, "--firmware", foreign, "Hello.")
+    sibling = foreign.with_stem("mps2-an500")
+    assert "did not start" in failure(pocketmt, *m4, "--firmware", sibling, "Hello.")
 
     image = ("image", "--board", "pico2", "-o", tmp_path / "image.uf2", "-m")
     assert "--flash-mb 16" in failure(pocketmt, *image, model("enpt", *TINY11_INT4))

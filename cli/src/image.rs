@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pocketmt::ModelFile;
+use pocketmt_converter::spare_inputs;
 use pocketmt_deploy::{BOARDS, Board, Format, Image, Target};
 
 use crate::builtin;
@@ -48,6 +49,8 @@ fn boards() -> impl TypedValueParser<Value = &'static Board> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     Format::of(&arguments.output)?;
+    let Contents { model, firmware, .. } = &arguments.contents;
+    spare_inputs(&arguments.output, model.iter().chain(firmware).map(PathBuf::as_path))?;
     arguments.contents.with_image(|image| image.save(&arguments.output))
 }
 

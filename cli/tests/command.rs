@@ -198,3 +198,15 @@ fn a_language_may_name_its_region() {
     let regional = format!("{}-BR", pair.split_whitespace().last().unwrap());
     assert_eq!(desk.translate("the cat", &["--to", &regional]), desk.translate("the cat", &[]));
 }
+
+#[test]
+fn an_image_refuses_to_replace_its_model_or_to_take_another_boards_firmware() {
+    let desk = Desk::with("firefox");
+    desk.write("model.bin", desk.read("model.pmt"));
+    desk.fails(
+        &["image", "--board", "pico2", "-m", "model.bin", "-o", "model.bin"],
+        "would be lost",
+    );
+    let other = concat!(env!("CARGO_MANIFEST_DIR"), "/../firmware/host/prebuilt/stm32f4.elf");
+    desk.fails(&["image", "--board", "pico2", "--firmware", other, "-o", "a.uf2"], "check --board");
+}

@@ -67,7 +67,10 @@ impl<In: BufRead, Out: Write> Client<In, Out> {
         let reserved = command.bytes().any(|byte| [START, CANCEL, b'\n', 0].contains(&byte));
         ensure!(!reserved, "it holds a control character that cannot be sent; remove that");
         let fits = command.len() <= MAX_LINE_BYTES;
-        ensure!(fits, "a board takes {MAX_LINE_BYTES} bytes at a time; add line breaks");
+        ensure!(
+            fits,
+            "a board takes {MAX_LINE_BYTES} bytes at a time, its command word included; add line breaks"
+        );
         let request = [&[START], command.as_bytes(), b"\n"].concat();
         let sent = self.requests.write_all(&request).and_then(|()| self.requests.flush());
         // Not passed on as it is, or it would pass for our own output being closed.

@@ -38,6 +38,13 @@ impl<'a> Target<'a> {
     /// The board with the firmware in this ELF file.
     pub fn with_firmware(board: &'static Board, elf: &'a [u8]) -> Result<Self> {
         let firmware = Firmware::parse(elf)?;
+        let (start, boot) =
+            (firmware.code[0].address, Firmware::parse(board.firmware)?.code[0].address);
+        ensure!(
+            start == boot,
+            "it starts at {start:#010x}, and {} boots from {boot:#010x}; check --board",
+            board.name
+        );
         let mut target = Self { board, room: firmware.model.bytes, firmware, beam: None };
         if let Some(megabytes) = board.usual_flash_mb {
             target.room = target.room.min(target.room_with(megabytes));
