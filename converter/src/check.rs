@@ -80,23 +80,23 @@ impl<'a> Reference<'a> {
     }
 
     /// The matrices that a higher precision could help, those whose outputs suffer most first.
-    pub fn suspects(&self, precision: &mut Precision) -> Vec<String> {
+    pub fn suspects(&self, precision: &Precision) -> Vec<String> {
         const SAMPLE: usize = 128;
         let mut damage = Vec::new();
         let mut measure = |matrix: &Matrix, inputs: Option<ArrayView2<f32>>, is_table: bool| {
             if precision.kind(matrix) == WeightKind::F16 {
                 return;
             }
-            let rounded = match is_table {
-                true => precision.round_table(matrix),
-                false => precision.round([matrix].into_iter())[0],
-            };
             // Some rows of the matrix and some of its inputs tell enough, in little memory.
-            let step = matrix.values.nrows().div_ceil(4 * SAMPLE);
-            let exact = matrix.values.slice(s![..;step, ..]);
-            let stored = rounded.every(step).to_floats(exact.ncols());
+            let (height, width) = matrix.values.dim();
+            let rows = Vec::from_iter((0..height).step_by(height.div_ceil(4 * SAMPLE)));
+            let exact = matrix.values.select(Axis(0), &rows);
+            let stored = match is_table {
+                true => precision.round_table(matrix).select(&rows).to_floats(width),
+                false => precision.round(&[matrix])[0].select(&rows).to_floats(width),
+            };
             let error = inputs.map_or_else(
-                || relative_error(&stored, &exact.to_owned()),
+                || relative_error(&stored, &exact),
                 |inputs| {
                     let inputs = inputs.slice(s![..;inputs.nrows().div_ceil(SAMPLE), ..]);
                     let seen = if is_table { inputs.to_owned() } else { to_int8(inputs) };

@@ -104,7 +104,7 @@ pub fn convert(
     let reference = Reference::new(checkpoint, &probes.checked);
     let mut round = 0;
     let (mut file, choices) = loop {
-        let file = pack(checkpoint, limits, &mut precision, screen.as_ref())?;
+        let file = pack(checkpoint, limits, &precision, screen.as_ref())?;
         let choices = reference.choices(&file.model(), true)?;
         let agreement = reference.agreement(&choices);
         if agreement.is_sound(weights) {
@@ -112,7 +112,7 @@ pub fn convert(
         }
         stage("keeping the worst-hit tensors in higher precision");
         drop(file);
-        let suspects = reference.suspects(&mut precision);
+        let suspects = reference.suspects(&precision);
         // Twice as many each round. A large model, whose rounds are slow, starts with more.
         let raising = (suspects.len() / 32).max(1) << round.min(16);
         round += 1;
@@ -147,7 +147,7 @@ pub fn convert(
         });
         // Two files at once would raise the peak of memory.
         drop(file);
-        file = pack(checkpoint, limits, &mut precision, screen.as_ref())?;
+        file = pack(checkpoint, limits, &precision, screen.as_ref())?;
     }
     let agreement = reference.agreement(&choices);
     Ok(Conversion { file, agreement, screen_recall, raised: precision.raised })
@@ -184,14 +184,14 @@ fn fit(
         });
         // The output layer is mostly the embeddings too, which want each weight near its own.
         let calibration = Calibration { inputs: states.view(), damping: 2.0 };
-        precision.calibrate_table(&checkpoint.network.output, Some(calibration));
+        precision.calibrate_table(&checkpoint.network.output, calibration);
     }
     (precision, Screen::fit(&checkpoint.network, states.view()))
 }
 
 /// A file that is quick to make, and good enough to translate with.
 fn draft(checkpoint: &Checkpoint, limits: Limits) -> Result<ModelBytes> {
-    pack(checkpoint, limits, &mut Precision::new(WeightKind::Int8, CacheKind::F16), None)
+    pack(checkpoint, limits, &Precision::new(WeightKind::Int8, CacheKind::F16), None)
 }
 
 /// Translated sentences, in sets that have none in common.

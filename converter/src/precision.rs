@@ -1,23 +1,27 @@
 //! Which precision each matrix has, and its weights at that precision.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use pocketmt::format::{CacheKind, WeightKind};
 
 use crate::network::Matrix;
-use crate::quantize::{Calibration, Rounded};
+use crate::quantize::{Calibration, Int4, Rounded, RoundedLinear, RoundedTable};
 
 pub struct Precision {
     pub cache: CacheKind,
     usual: WeightKind,
     /// Matrices, by name, that need more than the usual precision.
     pub raised: BTreeMap<String, WeightKind>,
-    rounded: HashMap<String, Rounded>,
+    /// The int4 weights that were rounded to suit their inputs, by name.
+    calibrated: HashMap<String, RoundedLinear>,
+    calibrated_tables: HashMap<String, RoundedTable>,
 }
 
 impl Precision {
     pub fn new(usual: WeightKind, cache: CacheKind) -> Self {
-        Self { cache, usual, raised: BTreeMap::new(), rounded: HashMap::new() }
+        let (raised, calibrated, calibrated_tables) = Default::default();
+        Self { cache, usual, raised, calibrated, calibrated_tables }
     }
 
     pub fn kind(&self, matrix: &Matrix) -> WeightKind {
@@ -38,40 +42,38 @@ impl Precision {
     /// Rounds an int4 `matrix` to suit its inputs. Finer precisions gain too little from it.
     pub fn calibrate(&mut self, matrix: &Matrix, calibration: Calibration) {
         if self.kind(matrix) == WeightKind::Int4 {
-            let rounded = Rounded::compensated(matrix.values.view(), calibration);
-            self.rounded.insert(matrix.name.clone(), rounded);
+            let rounded = Int4::round(matrix.values.view(), Some(calibration));
+            self.calibrated.insert(matrix.name.clone(), rounded);
         }
     }
 
-    /// As `calibrate`, for a table. It keeps the first rounding that it is given.
-    pub fn calibrate_table(&mut self, table: &Matrix, calibration: Option<Calibration>) {
+    pub fn calibrate_table(&mut self, table: &Matrix, calibration: Calibration) {
         if self.kind(table) == WeightKind::Int4 {
-            let round = || Rounded::int4_table(table.values.view(), calibration);
-            self.rounded.entry(table.name.clone()).or_insert_with(round);
+            let rounded = Int4::round(table.values.view(), Some(calibration));
+            self.calibrated_tables.insert(table.name.clone(), rounded);
         }
-    }
-
-    pub fn round_table(&mut self, table: &Matrix) -> &Rounded {
-        self.calibrate_table(table, None);
-        self.round([table].into_iter())[0]
     }
 
     /// The weights of `matrices`, which are stored as one and so share their finest precision.
-    pub fn round<'m>(
-        &mut self,
-        matrices: impl Iterator<Item = &'m Matrix> + Clone,
-    ) -> Vec<&Rounded> {
-        let kinds = matrices.clone().map(|matrix| self.kind(matrix));
+    pub fn round(&self, matrices: &[&Matrix]) -> Vec<Cow<'_, RoundedLinear>> {
+        let kinds = matrices.iter().map(|matrix| self.kind(matrix));
         let kind = kinds.max_by_key(|kind| kind.bits()).unwrap_or(self.usual);
-        // Only int4 is slow enough to make that it is worth the memory to keep.
-        self.rounded.retain(|_, rounded| rounded.kind() == WeightKind::Int4);
-        for Matrix { name, values, int8_step } in matrices.clone() {
-            if self.rounded.get(name).is_none_or(|rounded| rounded.kind() != kind) {
-                self.rounded
-                    .insert(name.clone(), Rounded::nearest(values.view(), *int8_step, kind));
-            }
-        }
-        matrices.map(|matrix| &self.rounded[&matrix.name]).collect()
+        matrices.iter().map(|matrix| rounded(matrix, kind, &self.calibrated)).collect()
+    }
+
+    pub fn round_table(&self, table: &Matrix) -> Cow<'_, RoundedTable> {
+        rounded(table, self.kind(table), &self.calibrated_tables)
+    }
+}
+
+fn rounded<'c, I: Int4>(
+    Matrix { name, values, int8_step }: &Matrix,
+    kind: WeightKind,
+    calibrated: &'c HashMap<String, Rounded<I>>,
+) -> Cow<'c, Rounded<I>> {
+    match calibrated.get(name) {
+        Some(rounded) if rounded.kind() == kind => Cow::Borrowed(rounded),
+        _ => Cow::Owned(Rounded::nearest(values.view(), *int8_step, kind)),
     }
 }
 

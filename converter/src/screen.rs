@@ -10,7 +10,7 @@ use pocketmt::format::{GROUP, WeightKind, previewed_token};
 
 use crate::algebra::{to_array, to_matrix};
 use crate::network::Network;
-use crate::quantize::Rounded;
+use crate::quantize::{Rounded, RoundedLinear};
 
 /// Below this many tokens, scoring them all is about as cheap.
 const SMALLEST_VOCABULARY: usize = 8192;
@@ -25,8 +25,8 @@ const OPTIMISM: f32 = 5.0;
 
 pub struct Screen {
     /// Weights and biases.
-    pub projection: (Rounded, Array1<f32>),
-    pub preview: (Rounded, Array1<f32>),
+    pub projection: (RoundedLinear, Array1<f32>),
+    pub preview: (RoundedLinear, Array1<f32>),
     pub candidates: u32,
 }
 

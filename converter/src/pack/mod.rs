@@ -5,11 +5,11 @@ mod heads;
 mod panels;
 mod repack;
 mod sections;
+mod text;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use heads::pad_heads;
 use ndarray::{Array1, Array2, s};
 use panels::Rows;
@@ -19,12 +19,10 @@ pub use sections::ModelBytes;
 use sections::Sections;
 
 use crate::checkpoint::Checkpoint;
-use crate::lexicon::{Lexicon, word_lists};
-use crate::network::{Attention, Layer, Linear, Matrix, Mixer, Norm, Positions, Stack};
+use crate::network::{Attention, Layer, Linear, Matrix, Mixer, Network, Norm, Positions, Stack};
 use crate::precision::Precision;
-use crate::quantize::Rounded;
+use crate::quantize::{Rounded, RoundedLinear};
 use crate::screen::Screen;
-use crate::vocabulary::Role;
 
 /// The most tokens that the file takes and gives.
 #[derive(Clone, Copy)]
@@ -37,55 +35,55 @@ pub struct Limits {
 pub fn pack(
     checkpoint: &Checkpoint,
     limits: Limits,
-    precision: &mut Precision,
+    precision: &Precision,
     screen: Option<&Screen>,
 ) -> Result<ModelBytes> {
     let Checkpoint { network, generation, .. } = checkpoint;
-    let (sections, tables) = (Sections::new(), HashMap::new());
-    let mut packer = Packer { checkpoint, precision, sections, tables, head_width: None };
+    let mut packer =
+        Packer { network, precision, sections: Sections::new(), tables: HashMap::new() };
     // Rounding these takes the most memory, so it is done while the file is still small.
     let (output, screen) = (packer.table(&network.output)?, packer.screen(screen)?);
-    // The longer stack goes first, so that the other can share its positions.
+    // The decoder usually has more positions. It goes first, so that the encoder can share them.
     let decoder = packer.stack(&network.decoder, limits.target)?;
     let encoder = packer.stack(&network.encoder, limits.source)?;
-    let [source_tokenizer, target_tokenizer] = packer.tokenizers()?;
+    let mut sections = packer.sections;
+    let [source_tokenizer, target_tokenizer] = text::tokenizers(&mut sections, checkpoint)?;
     let header = Header {
         architecture: Architecture {
             width: network.output.values.ncols() as u32,
             heads: network.heads as u32,
-            head_width: packer.head_width.unwrap_or_default() as u32,
+            head_width: head_width(network) as u32,
             norm_kind: network.norm_kind,
             norm_placement: network.norm_placement,
             norm_epsilon: network.norm_epsilon,
             activation: network.activation,
             embedding_scale: network.embedding_scale,
-            cache: packer.precision.cache,
+            cache: precision.cache,
         },
         generation: generation::record(generation),
         prompting: generation::prompting(generation),
         encoder,
         decoder,
         output,
-        output_bias: packer.sections.add(&network.output_bias.to_vec())?,
+        output_bias: sections.add(&network.output_bias.to_vec())?,
         screen,
         source_tokenizer,
         target_tokenizer,
-        directions: packer.directions()?,
-        targets: packer.targets()?,
-        origin: packer.sections.add(checkpoint.origin.as_bytes())?,
-        licence: packer.sections.add(checkpoint.licence.as_bytes())?,
-        lexicon: packer.lexicon()?,
+        directions: text::directions(&mut sections, checkpoint)?,
+        targets: text::targets(&mut sections, checkpoint)?,
+        origin: sections.add(checkpoint.origin.as_bytes())?,
+        licence: sections.add(checkpoint.licence.as_bytes())?,
+        lexicon: text::lexicon(&mut sections, checkpoint)?,
     };
-    packer.sections.finish(&header)
+    sections.finish(&header)
 }
 
 struct Packer<'a> {
-    checkpoint: &'a Checkpoint,
-    precision: &'a mut Precision,
+    network: &'a Network,
+    precision: &'a Precision,
     sections: Sections,
-    /// By name, since tied tables are one.
+    /// Those stored so far, by name, so that a tied table is rounded once.
     tables: HashMap<String, TableRecord>,
-    head_width: Option<usize>,
 }
 
 impl Packer<'_> {
@@ -148,32 +146,26 @@ impl Packer<'_> {
     }
 
     fn attention(&mut self, kind: SublayerKind, attention: &Attention) -> Result<SublayerRecord> {
-        let network = &self.checkpoint.network;
-        let head_width = attention.query.bias.len() / network.heads;
-        ensure!(
-            *self.head_width.get_or_insert(head_width) == head_width,
-            "{} has heads of another width than the other layers, which is not supported",
-            attention.query.weight.name
-        );
         Ok(SublayerRecord {
             kind,
-            first: self.linear(&[&attention.query], network.attention_scale)?,
+            first: self.linear(&[&attention.query], self.network.attention_scale)?,
             second: self.linear(&[&attention.key, &attention.value], 1.0)?,
             third: self.linear(&[&attention.output], 1.0)?,
             norm: self.norm(Some(&attention.norm))?,
         })
     }
 
+    /// One layer that computes all of `parts`, times `factor`.
     fn linear(&mut self, parts: &[&Linear], factor: f32) -> Result<LinearRecord> {
-        let rounded = self.precision.round(parts.iter().map(|part| &part.weight));
-        let rows = parts.iter().zip(rounded);
+        let rounded = self.precision.round(&Vec::from_iter(parts.iter().map(|part| &part.weight)));
+        let rows = parts.iter().zip(&rounded);
         let rows = rows.map(|(part, weights)| Rows { weights, bias: part.bias.view(), factor });
         panels::linear(&mut self.sections, &rows.collect::<Vec<_>>(), GROUP)
     }
 
     fn table(&mut self, matrix: &Matrix) -> Result<TableRecord> {
         if !self.tables.contains_key(&matrix.name) {
-            let record = panels::table(&mut self.sections, self.precision.round_table(matrix))?;
+            let record = panels::table(&mut self.sections, &self.precision.round_table(matrix))?;
             self.tables.insert(matrix.name.clone(), record);
         }
         Ok(self.tables[&matrix.name])
@@ -190,62 +182,30 @@ impl Packer<'_> {
     }
 
     fn screen(&mut self, screen: Option<&Screen>) -> Result<ScreenRecord> {
-        let mut linear = |part: fn(&Screen) -> &(Rounded, Array1<f32>), unit| {
-            screen.map(part).map_or(Ok(LinearRecord::ABSENT), |(weights, bias)| {
-                let rows = Rows { weights, bias: bias.view(), factor: 1.0 };
-                panels::linear(&mut self.sections, &[rows], unit)
-            })
+        let Some(Screen { projection, preview, candidates }) = screen else {
+            let absent = LinearRecord::ABSENT;
+            return Ok(ScreenRecord { projection: absent, preview: absent, candidates: 0 });
+        };
+        let mut linear = |(weights, bias): &(RoundedLinear, Array1<f32>), unit| {
+            let rows = Rows { weights, bias: bias.view(), factor: 1.0 };
+            panels::linear(&mut self.sections, &[rows], unit)
         };
         Ok(ScreenRecord {
-            projection: linear(|screen| &screen.projection, GROUP)?,
-            preview: linear(|screen| &screen.preview, LANES)?,
-            candidates: screen.map_or(0, |screen| screen.candidates),
+            projection: linear(projection, GROUP)?,
+            preview: linear(preview, LANES)?,
+            candidates: *candidates,
         })
-    }
-
-    fn tokenizers(&mut self) -> Result<[Span; 2]> {
-        let Checkpoint { source_vocabulary: source, target_vocabulary: target, .. } =
-            self.checkpoint;
-        if Arc::ptr_eq(source, target) {
-            return Ok([self.sections.add(&source.to_bytes(Role::Both)?)?; 2]);
-        }
-        let source = self.sections.add(&source.to_bytes(Role::Source)?)?;
-        Ok([source, self.sections.add(&target.to_bytes(Role::Target)?)?])
-    }
-
-    fn lexicon(&mut self) -> Result<LexiconRecord> {
-        let Lexicon { characters, compositions } = Lexicon::new(self.checkpoint)?;
-        Ok(LexiconRecord {
-            characters: self.sections.add(&characters)?,
-            compositions: self.sections.add(&compositions)?,
-        })
-    }
-
-    fn directions(&mut self) -> Result<Span> {
-        let records = self.checkpoint.directions.iter().map(|direction| {
-            Ok(DirectionRecord {
-                from: self.sections.add(direction.from.as_bytes())?,
-                to: self.sections.add(direction.to.as_bytes())?,
-                source_prefix: self.sections.add(&direction.source_prefix)?,
-                source_suffix: self.sections.add(&direction.source_suffix)?,
-                words: self.sections.add(word_lists(&direction.from).as_bytes())?,
-            })
-        });
-        let records = records.collect::<Result<Vec<_>>>()?;
-        self.sections.add(&records)
-    }
-
-    fn targets(&mut self) -> Result<Span> {
-        let records = self.checkpoint.targets.iter().map(|target| {
-            let codes = self.sections.add(target.codes.as_bytes())?;
-            Ok(TargetRecord { codes, first_token: target.first_token })
-        });
-        let records = records.collect::<Result<Vec<_>>>()?;
-        self.sections.add(&records)
     }
 }
 
-/// Each head's row, stretched to every distance. The last that `table` has stands for the rest.
+/// Every layer's heads are as wide as the first one's.
+fn head_width(network: &Network) -> usize {
+    let mut attentions = network.decoder.layers.iter().flat_map(|layer| &layer.cross_attention);
+    attentions.next().map_or(0, |attention| attention.query.bias.len() / network.heads)
+}
+
+/// Each head's bias for every distance within `max_tokens`. Those beyond the reach of `table` take
+/// its outermost column.
 fn distance_biases(table: &Array2<f32>, max_tokens: usize) -> Vec<f32> {
     let (shape, reach) = ((table.nrows(), relative_row_len(max_tokens)), table.ncols() / 2);
     let bias = |(head, column): (usize, usize)| {

@@ -1,4 +1,7 @@
-//! Reorders rounded matrices into the panels that the kernels read.
+//! Stores rounded matrices in the order that the kernels read them.
+//!
+//! A linear layer is cut into panels of [`LANES`] rows, and each panel into groups of [`GROUP`]
+//! columns.
 
 use core::array::from_fn;
 
@@ -8,27 +11,26 @@ use ndarray::{Array2, ArrayView1};
 use pocketmt::format::*;
 
 use super::Sections;
-use crate::quantize::{Levels, Rounded};
+use crate::quantize::{Levels, RoundedLinear, RoundedTable};
 
 /// Some of a linear layer's rows: `factor · (weights · x + bias)`.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
-    pub weights: &'a Rounded,
+    pub weights: &'a RoundedLinear,
     pub bias: ArrayView1<'a, f32>,
     pub factor: f32,
 }
 
 /// Stacks `parts`, which have one precision, each padded with zero rows to a multiple of `unit`.
 pub fn linear(sections: &mut Sections, parts: &[Rows], unit: usize) -> Result<LinearRecord> {
-    let (mut factors, mut groups, mut inputs) = (Vec::new(), Vec::new(), 0);
+    let (kind, inputs) = (parts[0].weights.kind(), parts[0].weights.row(0).len());
+    let (mut factors, mut groups) = (Vec::new(), Vec::new());
     for Rows { weights, bias, factor } in parts {
-        let levels = weights.float_levels();
-        inputs = levels.ncols();
         for first in (0..bias.len().next_multiple_of(unit)).step_by(LANES) {
             let scaled = |values: ArrayView1<f32>| {
                 from_fn(|lane| values.get(first + lane).map_or(0.0, |value| value * factor))
             };
-            let total = |row| if row < bias.len() { levels.row(row).sum() as i32 } else { 0 };
+            let total = |row| if row < bias.len() { weights.row(row).sum() as i32 } else { 0 };
             factors.push(PanelFactors {
                 scales: scaled(weights.scales.view()),
                 biases: scaled(bias.view()),
@@ -39,7 +41,6 @@ pub fn linear(sections: &mut Sections, parts: &[Rows], unit: usize) -> Result<Li
             }
         }
     }
-    let kind = parts[0].weights.kind();
     Ok(LinearRecord {
         kind,
         inputs: inputs.try_into().context("a matrix is too wide for the file format")?,
@@ -50,7 +51,7 @@ pub fn linear(sections: &mut Sections, parts: &[Rows], unit: usize) -> Result<Li
 }
 
 /// Appends one group of the panel that starts at row `first`.
-fn append_group(bytes: &mut Vec<u8>, levels: &Levels, first: usize, group: usize) {
+fn append_group(bytes: &mut Vec<u8>, levels: &Levels<Int4Run>, first: usize, group: usize) {
     fn at<T: Pod>(matrix: &Array2<T>, row: usize, column: usize) -> T {
         matrix.get((row, column)).copied().unwrap_or(T::zeroed())
     }
@@ -70,12 +71,11 @@ fn append_group(bytes: &mut Vec<u8>, levels: &Levels, first: usize, group: usize
             let packed = Int4Group::from_rows(&runs, Layout::Standard);
             bytes.extend_from_slice(bytemuck::bytes_of(&packed));
         }
-        Levels::Int4Blocks(_) => unreachable!("only tables are rounded to blocks"),
     }
 }
 
 /// A table is stored as it was rounded, row after row.
-pub fn table(sections: &mut Sections, weights: &Rounded) -> Result<TableRecord> {
+pub fn table(sections: &mut Sections, weights: &RoundedTable) -> Result<TableRecord> {
     fn add<T: Pod>(sections: &mut Sections, matrix: &Array2<T>) -> Result<Span> {
         sections.add(matrix.as_slice().expect("rounded matrices are in standard layout"))
     }
@@ -88,8 +88,7 @@ pub fn table(sections: &mut Sections, weights: &Rounded) -> Result<TableRecord> 
         runs: match &weights.levels {
             Levels::Int8(levels) => add(sections, levels)?,
             Levels::F16(levels) => add(sections, levels)?,
-            Levels::Int4Blocks(blocks) => add(sections, blocks)?,
-            Levels::Int4(_) => unreachable!("tables are rounded to blocks"),
+            Levels::Int4(blocks) => add(sections, blocks)?,
         },
     })
 }

@@ -43,6 +43,7 @@ pub fn repack(model: &Model, chip: Chip) -> Result<ModelBytes> {
     for (span, records) in stacks.into_iter().zip(model.sublayers()) {
         let mut records = records.to_vec();
         for SublayerRecord { kind, first, second, third, .. } in &mut records {
+            // An SSRU has no third matrix, so opening the model has not checked that record.
             let third = (*kind != SublayerKind::Ssru).then_some(third);
             for matrix in [first, second].into_iter().chain(third) {
                 reorder(model, matrix, chip, &mut sections);

@@ -44,7 +44,7 @@ impl AsRef<[u8]> for ModelBytes {
 
 pub struct Sections {
     lines: Vec<Line>,
-    /// Each with the kind of its weights, if it holds the groups of a matrix.
+    /// The sections so far. One that holds the groups of a matrix also has their kind.
     written: Vec<(Span, Option<WeightKind>)>,
 }
 
@@ -73,7 +73,8 @@ impl Sections {
         self.share_or_append(cast_slice(items), None)
     }
 
-    /// As `add`, but groups share only with their like, since repacking changes them in place.
+    /// As `add`, for the groups of a matrix. Repacking reorders them in place, so they share their
+    /// bytes only with other groups of the same kind.
     pub fn add_groups(&mut self, kind: WeightKind, bytes: &[u8]) -> Result<Span> {
         self.share_or_append(bytes, Some(kind))
     }
@@ -98,6 +99,7 @@ impl Sections {
         Ok(span)
     }
 
+    /// Writes the header and the checksum, and checks that the runtime accepts the result.
     pub fn finish(mut self, header: &Header) -> Result<ModelBytes> {
         const PREAMBLE: usize = size_of::<Preamble>();
         let file: &mut [u8] = cast_slice_mut(&mut self.lines);

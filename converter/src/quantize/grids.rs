@@ -6,7 +6,7 @@ use pocketmt::format::{BLOCK, BLOCK_LEVELS, GROUP, Int4Block, Int4Run, LANES};
 
 use super::round;
 
-/// The levels of `N` weights.
+/// Sixteen levels that `N` neighbouring weights share.
 pub trait Grid<const N: usize>: Copy {
     /// The grid and a nibble for each weight, as the file has them.
     type Stored: Copy;
@@ -19,7 +19,8 @@ pub trait Grid<const N: usize>: Copy {
     fn store(self, nibbles: &[u8; N]) -> Self::Stored;
 }
 
-/// For integer products: whole numbers within ±127, `base`, `base + step`, and so on.
+/// For linear layers, whose kernels unpack to int8: `base`, `base + step` and so on, which are all
+/// whole numbers within ±127.
 #[derive(Clone, Copy)]
 pub struct Even {
     step: f32,
@@ -51,7 +52,8 @@ impl Grid<GROUP> for Even {
     }
 }
 
-/// For tables: [`BLOCK_LEVELS`] times a whole number within ±127.
+/// For tables: [`BLOCK_LEVELS`], which crowd near zero as weights do, times a whole number within
+/// ±127.
 #[derive(Clone, Copy)]
 pub struct Bell {
     step: f32,
@@ -61,7 +63,7 @@ impl Bell {
     /// The greatest magnitude that it spans.
     pub const REACH: f32 = 127.0 * 127.0;
 
-    /// The nibble for each unit interval from −128 on.
+    /// Entry `i` is the nibble whose level is nearest to the values from `i − 128` to `i − 127`.
     const NIBBLES: [u8; 256] = {
         let (mut nibbles, mut nibble, mut place) = ([0; _], 0, 0);
         while place < 256 {
@@ -84,6 +86,7 @@ impl Grid<BLOCK> for Bell {
 
     fn spanning(least: f32, most: f32) -> impl Iterator<Item = Self> {
         let [first, .., last] = BLOCK_LEVELS.map(f32::from);
+        // The levels are lopsided, so they are tried both as they are and mirrored.
         let steps = [(least / first).max(most / last), (most / first).min(least / last)];
         steps.into_iter().flat_map(|step| {
             [1.08, 1.04, 1.0, 0.96, 0.92, 0.88, 0.84, 0.8].map(|share| Self {
@@ -103,6 +106,7 @@ impl Grid<BLOCK> for Bell {
     }
 }
 
+/// Two nibbles a byte: the first half of a run in the low ones, the second in the high ones.
 fn paired(nibbles: &[u8; GROUP]) -> [u8; LANES] {
     from_fn(|lane| nibbles[lane] | nibbles[LANES + lane] << 4)
 }

@@ -5,18 +5,59 @@
 //! errors before it. That is GPTQ (Frantar et al., 2022).
 
 use core::array::from_fn;
+use core::convert::identity;
 
+use bytemuck::Pod;
 use nalgebra::DMatrix;
 use ndarray::{Array2, ArrayView2, s};
+use pocketmt::format::{BLOCK, BLOCK_LEVELS, GROUP, Int4Block, Int4Run, LANES};
 
-use super::grids::Grid;
+use super::grids::{Bell, Even, Grid};
+use super::{Levels, Rounded, in_units, largest_magnitude, row_scales};
 use crate::algebra::to_array;
+
+/// A stretch of int4 weights as the file has it. Only in this do tables differ from linear layers.
+pub trait Int4: Pod {
+    /// With a `calibration`, the errors of a row's weights cancel on inputs like its own.
+    fn round(values: ArrayView2<f32>, calibration: Option<Calibration>) -> Rounded<Self>;
+    fn levels(&self) -> impl Iterator<Item = f32>;
+}
+
+impl Int4 for Int4Run {
+    fn round(values: ArrayView2<f32>, calibration: Option<Calibration>) -> Rounded<Self> {
+        let scales = row_scales(values, identity);
+        let levels = in_units(values, &scales, GROUP, identity);
+        Rounded { scales, levels: Levels::Int4(round_matrix::<Even, _>(levels, calibration)) }
+    }
+
+    fn levels(&self) -> impl Iterator<Item = f32> {
+        self.unpack().into_iter().flatten().map(f32::from)
+    }
+}
+
+impl Int4 for Int4Block {
+    fn round(values: ArrayView2<f32>, calibration: Option<Calibration>) -> Rounded<Self> {
+        // A block's own step has range enough for all rows to share one scale.
+        let scale = largest_magnitude(values) / Bell::REACH;
+        let scales = row_scales(values, |_| scale);
+        let levels = in_units(values, &scales, BLOCK, identity);
+        Rounded { scales, levels: Levels::Int4(round_matrix::<Bell, _>(levels, calibration)) }
+    }
+
+    fn levels(&self) -> impl Iterator<Item = f32> {
+        let halves =
+            |pairs: [u8; LANES]| [pairs.map(|pair| pair & 15), pairs.map(|pair| pair >> 4)];
+        let nibbles = self.runs.into_iter().flat_map(halves).flatten();
+        nibbles.map(|nibble| f32::from(self.step) * f32::from(BLOCK_LEVELS[usize::from(nibble)]))
+    }
+}
 
 /// What a matrix is multiplied with, and how far to trust that.
 #[derive(Clone, Copy)]
 pub struct Calibration<'a> {
     pub inputs: ArrayView2<'a, f32>,
-    /// Pulls `XᵀX` towards a multiple of the identity.
+    /// The share of its mean that is added to the diagonal of `XᵀX`. The more it is, the closer
+    /// each weight stays to its own value.
     pub damping: f32,
 }
 
@@ -33,7 +74,7 @@ impl Calibration<'_> {
 }
 
 /// Rounds `levels`, which are within the grids' reach, `N` columns to a grid.
-pub fn round_matrix<G: Grid<N>, const N: usize>(
+fn round_matrix<G: Grid<N>, const N: usize>(
     mut levels: Array2<f32>,
     calibration: Option<Calibration>,
 ) -> Array2<G::Stored> {
@@ -73,6 +114,7 @@ pub fn round_matrix<G: Grid<N>, const N: usize>(
     stored
 }
 
+/// The grid with the least squared error, each weight's counting by its `importance`.
 fn best_grid<G: Grid<N>, const N: usize>(targets: &[f32; N], importance: &[f32; N]) -> G {
     let cost = |grid: G| {
         let errors: [f32; N] = from_fn(|i| targets[i] - grid.nearest(targets[i]).1);

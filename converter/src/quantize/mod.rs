@@ -3,120 +3,88 @@
 mod grids;
 mod int4;
 
-use core::array::from_fn;
-use core::convert::identity;
-
-use grids::{Bell, Even};
 use half::f16;
-pub use int4::Calibration;
+pub use int4::{Calibration, Int4};
 use ndarray::{Array1, Array2, ArrayView, ArrayView2, Axis, Dimension, s};
-use pocketmt::format::{
-    BLOCK, BLOCK_LEVELS, GROUP, Int4Block, Int4Run, LANES, ROUNDER, WeightKind,
-};
+use pocketmt::format::{GROUP, Int4Block, Int4Run, ROUNDER, WeightKind};
 
 /// A matrix as `scale · level`, with a scale for each row. Columns are padded to whole groups.
-pub struct Rounded {
+#[derive(Clone)]
+pub struct Rounded<I: Int4> {
     pub scales: Array1<f32>,
-    pub levels: Levels,
+    pub levels: Levels<I>,
 }
 
-pub enum Levels {
+/// The weights of a linear layer, which the runtime multiplies as integers.
+pub type RoundedLinear = Rounded<Int4Run>;
+/// Embeddings, positions or the output layer, of which the runtime reads single rows as floats.
+pub type RoundedTable = Rounded<Int4Block>;
+
+#[derive(Clone)]
+pub enum Levels<I> {
     Int8(Array2<i8>),
     F16(Array2<f16>),
-    Int4(Array2<Int4Run>),
-    /// For tables alone, and padded to whole blocks.
-    Int4Blocks(Array2<Int4Block>),
+    Int4(Array2<I>),
 }
 
 /// What a row's largest magnitude is scaled to.
 const LARGEST_LEVEL: f32 = 127.0;
 
-impl Rounded {
+impl<I: Int4> Rounded<I> {
     /// Rounds each weight on its own. With an `int8_step`, int8 keeps the checkpoint's integers.
     pub fn nearest(values: ArrayView2<f32>, int8_step: Option<f32>, kind: WeightKind) -> Self {
-        let step = int8_step.filter(|_| kind != WeightKind::Int4);
-        let choose = |fitted: f32| match (step, kind) {
-            (Some(step), _) => step,
-            // A power of two leaves the mantissas alone, so an f16 checkpoint carries over exactly.
-            (None, WeightKind::F16) => f32::from_bits(fitted.to_bits() & f32::INFINITY.to_bits()),
-            (None, _) => fitted,
-        };
-        let scales = row_scales(values, choose);
-        let levels = match kind {
-            WeightKind::Int8 => Levels::Int8(in_units(values, &scales, GROUP, |x| {
-                round(x).clamp(-127.0, 127.0) as i8
-            })),
-            WeightKind::F16 => Levels::F16(in_units(values, &scales, GROUP, f16::from_f32)),
-            WeightKind::Int4 => Levels::Int4(int4::round_matrix::<Even, _>(
-                in_units(values, &scales, GROUP, identity),
-                None,
-            )),
-        };
-        Self { scales, levels }
-    }
-
-    /// Rounds to int4 so that, on inputs like these, the errors of a row's weights cancel.
-    pub fn compensated(values: ArrayView2<f32>, calibration: Calibration) -> Self {
-        let scales = row_scales(values, identity);
-        let levels = in_units(values, &scales, GROUP, identity);
-        let runs = int4::round_matrix::<Even, _>(levels, Some(calibration));
-        Self { scales, levels: Levels::Int4(runs) }
-    }
-
-    /// Rounds a table to int4. Its steps are fine enough for all rows to share one scale.
-    pub fn int4_table(values: ArrayView2<f32>, calibration: Option<Calibration>) -> Self {
-        let scale = largest_magnitude(values) / Bell::REACH;
-        let scales = row_scales(values, |_| scale);
-        let levels = in_units(values, &scales, BLOCK, identity);
-        let blocks = int4::round_matrix::<Bell, _>(levels, calibration);
-        Self { scales, levels: Levels::Int4Blocks(blocks) }
+        match kind {
+            WeightKind::Int8 => {
+                let scales = row_scales(values, |fitted| int8_step.unwrap_or(fitted));
+                let level = |x| round(x).clamp(-LARGEST_LEVEL, LARGEST_LEVEL) as i8;
+                Self { levels: Levels::Int8(in_units(values, &scales, GROUP, level)), scales }
+            }
+            WeightKind::F16 => {
+                // A power of two leaves the mantissas alone, so f16 weights carry over exactly.
+                let power_of_two = |x: f32| f32::from_bits(x.to_bits() & f32::INFINITY.to_bits());
+                let scales = row_scales(values, |fitted| int8_step.unwrap_or(power_of_two(fitted)));
+                let levels = in_units(values, &scales, GROUP, f16::from_f32);
+                Self { levels: Levels::F16(levels), scales }
+            }
+            WeightKind::Int4 => I::round(values, None),
+        }
     }
 
     pub fn kind(&self) -> WeightKind {
         match self.levels {
             Levels::Int8(_) => WeightKind::Int8,
             Levels::F16(_) => WeightKind::F16,
-            Levels::Int4(_) | Levels::Int4Blocks(_) => WeightKind::Int4,
+            Levels::Int4(_) => WeightKind::Int4,
         }
     }
 
-    /// Every `step`th row.
-    pub fn every(&self, step: usize) -> Self {
-        let rows = s![..;step, ..];
+    /// These `rows` alone, in this order.
+    pub fn select(&self, rows: &[usize]) -> Self {
         let levels = match &self.levels {
-            Levels::Int8(levels) => Levels::Int8(levels.slice(rows).to_owned()),
-            Levels::F16(levels) => Levels::F16(levels.slice(rows).to_owned()),
-            Levels::Int4(runs) => Levels::Int4(runs.slice(rows).to_owned()),
-            Levels::Int4Blocks(blocks) => Levels::Int4Blocks(blocks.slice(rows).to_owned()),
+            Levels::Int8(levels) => Levels::Int8(levels.select(Axis(0), rows)),
+            Levels::F16(levels) => Levels::F16(levels.select(Axis(0), rows)),
+            Levels::Int4(packed) => Levels::Int4(packed.select(Axis(0), rows)),
         };
-        Self { scales: self.scales.slice(s![..;step]).to_owned(), levels }
+        Self { scales: self.scales.select(Axis(0), rows), levels }
     }
 
-    /// The levels as floats, padding included.
-    pub fn float_levels(&self) -> Array2<f32> {
+    /// One row's levels as floats, padding included.
+    pub fn row(&self, row: usize) -> Array1<f32> {
         match &self.levels {
-            Levels::Int8(levels) => levels.mapv(f32::from),
-            Levels::F16(levels) => levels.mapv(f32::from),
-            Levels::Int4(runs) => {
-                unpacked(runs, |run| bytemuck::cast::<_, [i8; GROUP]>(run.unpack()).map(f32::from))
-            }
-            Levels::Int4Blocks(blocks) => unpacked(blocks, |&Int4Block { step, runs }| {
-                let nibble = |i: usize| runs[i / GROUP][i % LANES] >> (i % GROUP / LANES * 4) & 15;
-                let level = |i| f32::from(BLOCK_LEVELS[usize::from(nibble(i))]);
-                from_fn::<_, BLOCK, _>(|i| f32::from(step) * level(i))
-            }),
+            Levels::Int8(levels) => levels.row(row).mapv(f32::from),
+            Levels::F16(levels) => levels.row(row).mapv(f32::from),
+            Levels::Int4(packed) => packed.row(row).iter().flat_map(I::levels).collect(),
         }
     }
 
-    /// The weights that the runtime will multiply with.
+    /// The first `columns` of the weights that the runtime will multiply with.
     pub fn to_floats(&self, columns: usize) -> Array2<f32> {
-        self.float_levels().slice_move(s![.., ..columns]) * self.scales.view().insert_axis(Axis(1))
+        let mut floats = Array2::zeros((self.scales.len(), columns));
+        for (row, &scale) in self.scales.indexed_iter() {
+            floats.row_mut(row).scaled_add(scale, &self.row(row).slice(s![..columns]));
+        }
+        floats
     }
-}
-
-fn unpacked<T, const N: usize>(stored: &Array2<T>, levels: impl Fn(&T) -> [f32; N]) -> Array2<f32> {
-    let shape = (stored.nrows(), stored.ncols() * N);
-    Array2::from_shape_vec(shape, stored.iter().flat_map(levels).collect()).expect("it has N each")
 }
 
 fn largest_magnitude(values: ArrayView<f32, impl Dimension>) -> f32 {
