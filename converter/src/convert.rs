@@ -97,7 +97,7 @@ pub fn convert(
     );
 
     stage("quantizing");
-    let (mut precision, mut screen) = fit(&mut checkpoint, &probes, settings);
+    let (mut precision, screen) = fit(&mut checkpoint, &probes, settings);
 
     stage("checking against the float weights");
     let (checkpoint, weights) = (&checkpoint, settings.weights);
@@ -133,21 +133,23 @@ pub fn convert(
     };
 
     let mut screen_recall = None;
-    while let Some(Screen { candidates, .. }) = &mut screen {
-        let screened = reference.choices(&file.model(), false)?;
-        let kept = screened.iter().zip(&choices).filter(|(screened, full)| screened == full);
-        let recall = kept.count() as f32 / choices.len() as f32;
-        if recall >= LEAST_RECALL {
-            screen_recall = Some(recall);
-            break;
-        }
-        *candidates *= 2;
-        screen.take_if(|screen| {
-            screen.candidates as usize > checkpoint.network.output_bias.len() / 4
-        });
-        // Two files at once would raise the peak of memory.
-        drop(file);
-        file = pack(checkpoint, limits, &precision, screen.as_ref())?;
+    if let Some(Screen { mut candidates, .. }) = screen {
+        file = loop {
+            let screened = reference.choices(&file.model(), false)?;
+            let kept = screened.iter().zip(&choices).filter(|(screened, full)| screened == full);
+            let recall = kept.count() as f32 / choices.len() as f32;
+            if recall >= LEAST_RECALL {
+                screen_recall = Some(recall);
+                break file;
+            }
+            candidates *= 2;
+            if candidates as usize > checkpoint.network.output_bias.len() / 4 {
+                // Two files at once would raise the peak of memory.
+                drop(file);
+                break pack(checkpoint, limits, &precision, None)?;
+            }
+            file = file.with_candidates(candidates)?;
+        };
     }
     let agreement = reference.agreement(&choices);
     Ok(Conversion { file, agreement, screen_recall, raised: precision.raised })
@@ -191,7 +193,8 @@ fn fit(
 
 /// A file that is quick to make, and good enough to translate with.
 fn draft(checkpoint: &Checkpoint, limits: Limits) -> Result<ModelBytes> {
-    pack(checkpoint, limits, &Precision::new(WeightKind::Int8, CacheKind::F16), None)
+    let precision = Precision::new(WeightKind::Int8, CacheKind::F16);
+    pack(checkpoint, limits, &precision, Screen::whole(&checkpoint.network).as_ref())
 }
 
 /// Translated sentences, in sets that have none in common.
@@ -206,15 +209,15 @@ struct Probes {
 /// The user's sentences go first, and random words make up what they lack.
 fn probes(checkpoint: &Checkpoint, limits: Limits, settings: &Settings) -> Result<Probes> {
     let draft = draft(checkpoint, limits)?;
-    let (model, vocabulary) = (draft.model(), &checkpoint.source_vocabulary);
+    let model = draft.model();
     let text = settings.calibration.as_deref();
-    let mut own = probe::sources(&model, vocabulary, text.or(Some("")), CHECKED + INT4_SAMPLE)?;
+    let mut own = probe::sources(&model, checkpoint, text.or(Some("")), CHECKED + INT4_SAMPLE)?;
     ensure!(
         text.is_none() || !own.is_empty(),
         "the calibration text is empty; give about 400 sentences"
     );
     let most = CHECKED + SCREEN_SAMPLE + INT4_SAMPLE + 3 * limits.source;
-    let mut random = probe::sources(&model, vocabulary, None, most)?.into_iter();
+    let mut random = probe::sources(&model, checkpoint, None, most)?.into_iter();
     let mut fill = |mut probes: Vec<Probe>, tokens: usize| {
         let mut held: usize = probes.iter().map(|probe| probe.source.len()).sum();
         while held < tokens

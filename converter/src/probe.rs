@@ -4,18 +4,17 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use ndarray::{Array2, ArrayView2};
-use pocketmt::{Direction, Hypothesis, Listener, Model, Options, Request, Translator};
+use pocketmt::{Hypothesis, Listener, Model, Options, Request, Translator};
 use rand::distr::weighted::WeightedIndex;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Direction};
 use crate::float_pass::{self, Example};
 use crate::network::Matrix;
-use crate::vocabulary::Vocabulary;
 
-/// About the most bytes of each thread's buffer, of which short probes touch a part.
+/// A batch is cut down so that each thread's buffer takes at most about this many bytes.
 const BUFFER: usize = 512 << 20;
 
 /// A source, and a translation of it that need not be good.
@@ -27,7 +26,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// What goes on for much longer than its source is a loop, and teaches nothing.
+    /// A translation that goes on for much longer than its source is a loop, and teaches nothing.
     fn longest_target(&self) -> usize {
         self.source.len() * 3 / 2 + 4
     }
@@ -53,11 +52,11 @@ pub fn float_states(
 /// model is less sure of them. Both make them the harder test.
 pub fn sources(
     model: &Model,
-    vocabulary: &Vocabulary,
+    checkpoint: &Checkpoint,
     text: Option<&str>,
     budget: usize,
 ) -> Result<Vec<Probe>> {
-    let directions: Vec<Direction> = model.directions().collect();
+    let Checkpoint { source_vocabulary: vocabulary, directions, targets, .. } = checkpoint;
     let tokenizer = model.source_tokenizer();
     let mut scratch = vec![0; tokenizer.scratch_len()];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
@@ -67,9 +66,11 @@ pub fn sources(
 
     let (mut probes, mut spent) = (Vec::new(), 0);
     while spent < budget {
-        // A prime stride comes to many sources and targets, even of thousands of pairs.
-        let Direction { source_prefix, source_suffix, first_token, .. } =
-            directions[probes.len() * 7919 % directions.len()];
+        // Stepping through the pairs by a prime reaches many languages on both sides.
+        let (pair, target_count) = (probes.len() * 7919, targets.len().max(1));
+        let Direction { source_prefix, source_suffix, .. } =
+            &directions[pair / target_count % directions.len()];
+        let first_token = targets.get(pair % target_count).map(|target| target.first_token);
         let frame = source_prefix.len() + source_suffix.len();
         let mut tokens = vec![0; model.header().encoder.max_tokens as usize - frame];
         if let Some(lines) = &mut lines {
@@ -82,7 +83,7 @@ pub fn sources(
         }
         spent += tokens.len() + frame;
         probes.push(Probe {
-            source: [source_prefix, &tokens, source_suffix].concat(),
+            source: [&source_prefix[..], &tokens, source_suffix].concat(),
             target: Vec::from_iter(first_token),
         });
     }
@@ -92,7 +93,7 @@ pub fn sources(
 /// Fills in each target with the model's own greedy translation.
 pub fn translate(model: &Model, probes: &mut [Probe]) -> Result<()> {
     let end_token = model.header().generation.end_token;
-    let traces = trace(model, probes, true)?;
+    let traces = trace(model, probes, false)?;
     for (probe, Trace { mut tokens, complete, .. }) in probes.iter_mut().zip(traces) {
         tokens.extend(complete.then_some(end_token));
         tokens.truncate(probe.longest_target());
@@ -120,6 +121,7 @@ struct Trace {
     favourites: Vec<(usize, f32)>,
 }
 
+/// A trace for each probe.
 struct Tracer(Vec<Trace>);
 
 impl Listener for Tracer {
@@ -142,7 +144,8 @@ impl Listener for Tracer {
 
 /// Translates every probe, beginning with its target so far.
 fn trace(model: &Model, probes: &[Probe], full_vocabulary: bool) -> Result<Vec<Trace>> {
-    let Direction { from, to, .. } =
+    // Each probe is framed for its own languages, but the options have to name some pair.
+    let pocketmt::Direction { from, to, .. } =
         model.directions().next().context("the model has no languages")?;
     let longest = probes.iter().map(Probe::longest_target).max().unwrap_or_default();
     let options = Options {

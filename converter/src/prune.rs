@@ -86,7 +86,7 @@ fn ids_in_use(checkpoint: &Checkpoint, draft: &Model, text: &str) -> Result<(Ids
     for direction in &checkpoint.directions {
         source.extend(direction.source_prefix.iter().chain(&direction.source_suffix));
     }
-    let mut probes = probe::sources(draft, source_vocabulary, Some(text), usize::MAX)?;
+    let mut probes = probe::sources(draft, checkpoint, Some(text), usize::MAX)?;
     probe::translate(draft, &mut probes)?;
     let mut target = ids_of(target_vocabulary, text)?;
     target.extend(probes.iter().flat_map(|probe| &probe.target));

@@ -27,6 +27,13 @@ impl ModelBytes {
         Model::from_bytes(self.as_bytes()).expect("`finish` has checked these bytes")
     }
 
+    /// The same file, with a screen that lets this many tokens through.
+    pub(crate) fn with_candidates(self, candidates: u32) -> Result<Self> {
+        let mut header = *self.model().header();
+        header.screen.candidates = candidates;
+        Sections { lines: self.0, written: Vec::new() }.finish(&header)
+    }
+
     /// Replaces the file at `path`, as [`replace_file`] does.
     pub fn save(&self, path: &Path) -> Result<()> {
         replace_file(path, |file| {
