@@ -33,6 +33,7 @@ fn lists(list: &str, name: &str) -> bool {
 /// What a page's tags have said so far. Markdown gives them a few at a time.
 #[derive(Default)]
 pub struct Page {
+    /// Whether a `<meta>` has declared an encoding other than UTF-8.
     pub has_legacy_charset: bool,
     skipped: Option<Skipped>,
 }
@@ -57,6 +58,7 @@ impl Page {
                 Token::Comment(comment) => comment.span,
                 Token::Doctype(doctype) => doctype.span,
                 Token::ProcessingInstruction(instruction) => instruction.span,
+                // A last tag that is never finished is no text, and stays as it is.
                 Token::Error(error) if error.value == Error::EofInTag => {
                     end = source[done..end].find('<').map_or(end, |at| done + at);
                     continue;
@@ -103,6 +105,7 @@ impl Page {
         let is_raw = naive_next_state(&tag.name).is_some();
         let is_empty = tag.self_closing && !is_raw || lists(VOID, &name);
         if let Some(Skipped { name: skipped, open, .. }) = &mut self.skipped {
+            // Only a tag such as the next `<li>` of the same list ends a skipped element.
             let is_nested = ["dl", "ol", "table", "ul"].iter().any(|list| open.contains_key(*list));
             if *skipped != name || !lists(SELF_ENDING, &name) || is_nested {
                 if !is_empty {

@@ -44,8 +44,10 @@ impl Passage {
     /// The passage of some well-nested `pieces`, and its text.
     pub fn new(source: &str, format: Format, pieces: &[Piece]) -> (Self, String) {
         let words: String = pieces.iter().map(|piece| piece.kind.text().unwrap_or(" ")).collect();
+        // Our placeholders must differ from any `{0}` that the text has of its own.
         let first_object = placeholders(&words).map(|(_, number)| number + 1).max().unwrap_or(0);
         let (mut text, mut space_is_due) = (String::new(), false);
+        // `marks` are those of the innermost open span. Each span around it waits in `outer`.
         let (mut marks, mut outer, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         for (at, piece) in pieces.iter().enumerate() {
             let (markup, here) = (&source[piece.bytes.clone()], text.len()..text.len());
@@ -85,6 +87,7 @@ impl Passage {
                 Kind::Cut | Kind::Line => marks.push(mark(here, Role::Cut)),
                 Kind::Space => {}
             }
+            // Between two Chinese characters, say, a line break stands for no space.
             let word_at = |at: usize| pieces.get(at).and_then(|piece| piece.kind.text());
             let only_wraps = piece.kind != Kind::Space
                 && text.ends_with(is_written_without_spaces)

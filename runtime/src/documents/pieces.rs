@@ -68,6 +68,7 @@ impl<'s> Reader<'s> {
         Self { source, format, pieces: Vec::new(), text: String::new(), passages: Vec::new() }
     }
 
+    /// Adds a piece. A space or a wrap merges with any gap before it.
     pub fn push(&mut self, kind: Kind, bytes: Range<usize>) {
         match self.pieces.last_mut() {
             Some(last) if last.kind.is_gap() && matches!(kind, Kind::Space | Kind::Wrap) => {
@@ -96,7 +97,7 @@ impl<'s> Reader<'s> {
         }
     }
 
-    /// No sentence goes on past this place.
+    /// Makes passages of the pieces so far, since no sentence goes on past this place.
     pub fn end_block(&mut self) -> Result<(), DocumentError> {
         let mut pieces = take(&mut self.pieces);
         for at in 0..pieces.len() {

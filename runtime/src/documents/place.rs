@@ -42,6 +42,7 @@ impl<'p> Layout<'p> {
         let (spans, others): (Vec<_>, Vec<_>) =
             marks.iter().partition(|mark| matches!(mark.role, Role::Span { .. }));
         let mut placed = self.place_spans(&spans, &within);
+        // The other marks were outside these spans, so they may not go between a span's words.
         let mut is_open = vec![true; within.len() + 1];
         for gap in placed.iter().flat_map(|(_, words)| words.clone().skip(1)) {
             is_open[gap - within.start] = false;
@@ -53,6 +54,7 @@ impl<'p> Layout<'p> {
         placed
     }
 
+    /// Gives each of the `spans` a run of words that no other has.
     fn place_spans(&self, spans: &[&'p Mark], within: &Range<usize>) -> Vec<Placed<'p>> {
         let mut taken = vec![false; within.len()];
         let mut found = vec![None; spans.len()];
@@ -101,6 +103,8 @@ impl<'p> Layout<'p> {
         best.map(|run| self.without_stray_punctuation(run, span))
     }
 
+    /// What the word `at` adds to a run for `span`. It gains if its source was in the span, loses if
+    /// it was not, and loses most if it was in one of the `siblings`.
     fn affinity(&self, at: usize, span: &Mark, siblings: &[&Mark]) -> i64 {
         let Word { source, object, .. } = &self.words[at];
         let holds = |span: &Mark| span.text.start < source.end && source.start < span.text.end;
@@ -151,6 +155,7 @@ impl<'p> Layout<'p> {
         let is_cut = |mark: &&Mark| matches!(mark.role, Role::Cut);
         let mut cuts_left = marks.iter().copied().filter(is_cut).count();
         let (mut floor, mut last_break, mut line_start) = (first, first, start);
+        // A cut must stay, so it is placed first, and the marks before it go from `floor` up to it.
         for group in marks.split_inclusive(is_cut) {
             let cut = group.last().copied().filter(is_cut);
             let ceiling = cut.map_or(last, |cut| {
@@ -195,6 +200,8 @@ impl<'p> Layout<'p> {
             let neighbours = gaps[next.saturating_sub(1)..].iter().copied().take(2);
             return neighbours.min_by_key(|gap| gap.abs_diff(near.start.midpoint(near.end)));
         }
+        // `earlier[n]` of the first `n` near words come from before the mark. A gap after those `n`
+        // suits them, and also the later words that come from after the mark.
         let mut earlier = vec![0];
         for word in &self.words[near.clone()] {
             earlier.push(earlier[earlier.len() - 1] + usize::from(word.source.start < at));
@@ -203,10 +210,12 @@ impl<'p> Layout<'p> {
         let even = earlier[near.len()];
         candidates.iter().copied().min_by_key(|gap| {
             let words = gap - near.start;
-            (Reverse(2 * earlier[words] + near.len() - words), words.abs_diff(even))
+            let later = (near.len() - words) - (even - earlier[words]);
+            (Reverse(earlier[words] + later), words.abs_diff(even))
         })
     }
 
+    /// Whether a line may end at `gap`.
     fn may_break(&self, gap: usize) -> bool {
         let next = &self.target[self.words[gap].target.clone()];
         let starts_word = next.starts_with(|c| is_written_without_spaces(c) && c.is_alphanumeric());

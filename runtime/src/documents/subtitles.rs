@@ -38,6 +38,7 @@ pub fn read(reader: &mut Reader) -> Result<(), DocumentError> {
         let mut pause = last_end.replace(cue.seconds.end).map(|end| cue.seconds.start - end);
         push_cue_text(reader, cue.text);
         let mut pieces = take(&mut reader.pieces);
+        // A line break ends an utterance if the speaker or the sentence changes there.
         for at in 0..pieces.len() {
             let (before, after) = (&pieces[..at], &pieces[at + 1..]);
             if pieces[at].kind == Kind::Wrap
@@ -60,6 +61,7 @@ pub fn read(reader: &mut Reader) -> Result<(), DocumentError> {
 /// Hands the utterances to the reader, with a cut between those that share a sentence.
 fn join_cues(reader: &mut Reader, utterances: Vec<Utterance>) -> Result<(), DocumentError> {
     let has_stop = |utterance: &&Utterance| ends_sentence(last_word(&utterance.pieces));
+    // A missing full stop means something only in a file that usually has them.
     let is_punctuated = 4 * utterances.iter().filter(has_stop).count() >= utterances.len();
     let mut joined = 0;
     for Utterance { mut pieces, pause } in utterances {
@@ -165,6 +167,7 @@ fn join_equal_styles(source: &str, pieces: &[Piece]) -> Vec<Piece> {
     joined
 }
 
+/// Finds each cue's times and text, and passes over numbers, names, headers and notes.
 fn cues(source: &str, format: Format) -> Result<Vec<Cue>, DocumentError> {
     let mut lines = source.split_inclusive('\n').peekable();
     let (mut cues, mut end) = (Vec::<Cue>::new(), 0);
@@ -174,6 +177,7 @@ fn cues(source: &str, format: Format) -> Result<Vec<Cue>, DocumentError> {
         end += line.len();
         let precedes_timing = lines.peek().is_some_and(|next| timing(next).is_some());
         let is_number = text.trim_start_matches('\u{feff}').bytes().all(|c| c.is_ascii_digit());
+        // If such a line is no timing, it was meant for one, and must not be taken for text.
         let is_broken_timing =
             replace(&mut after_number, is_number && !text.is_empty()) || text.contains("-->");
         if let Some(seconds) = timing(line) {

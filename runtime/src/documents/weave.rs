@@ -43,7 +43,7 @@ pub fn items<'p>(marks: &'p [Mark], layout: &Layout<'p>) -> Vec<Item<'p>> {
 struct Writer<'l, 'p> {
     layout: &'l Layout<'p>,
     items: Vec<Item<'p>>,
-    /// How many of the words.
+    /// How many of the layout's words are among the items.
     written: usize,
     /// What is due before the next word. Markup that closes goes before it.
     space: &'p str,
@@ -52,6 +52,7 @@ struct Writer<'l, 'p> {
 }
 
 impl<'p> Writer<'_, 'p> {
+    /// Writes the words `within`, and the `marks` of the source text that begins at `start`.
     fn write(&mut self, marks: &'p [Mark], start: usize, within: Range<usize>) {
         for (mark, words) in self.layout.place(marks, start, within.clone()) {
             self.write_words_until(words.start);

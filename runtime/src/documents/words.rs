@@ -40,6 +40,7 @@ pub fn trace<'p>(passage: &'p Passage, source: &str, line: &Translation) -> Vec<
         let Some((place, markup)) = passage.objects.get(index as usize) else { continue };
         add_words(done..target.start, &mut traced);
         done = target.end;
+        // If the model repeats a placeholder, its object is still written only once.
         let markup = if core::mem::replace(&mut seen[index as usize], true) { "" } else { markup };
         let word = locate(target, source, line);
         traced.push(Word { source: place.clone(), object: Some(markup), ..word });
@@ -59,6 +60,7 @@ fn collect_edges(marks: &[Mark], edges: &mut Vec<usize>) {
     }
 }
 
+/// The word at `target` in the translated `line`, with the best guess at its source.
 fn locate<'p>(target: Range<usize>, source: &str, line: &Translation) -> Word<'p> {
     let (earlier, later) = line
         .segments

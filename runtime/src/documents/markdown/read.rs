@@ -29,6 +29,7 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
     let mut spans: Vec<Option<usize>> = Vec::new();
     // The parser skips delimiters and the `>` that continues a quote. They lie after this byte.
     let mut done = 0;
+    // Whether the last piece, an opening delimiter or a line break, takes in those skipped bytes.
     let mut reaches_next = false;
     while let Some((event, mut bytes)) = events.next() {
         if let Event::Start(tag) = &event
@@ -37,6 +38,7 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
             skip_element(&mut events);
             bytes.end += if source[bytes.end..].starts_with("[]") { collapsed_len(tag) } else { 0 };
         }
+        // It also skips the backslash of an escape, which belongs to the text.
         if matches!(event, Event::Text(_)) && bytes.start > done {
             bytes.start -= usize::from(source[..bytes.start].ends_with('\\'));
         }
@@ -69,6 +71,7 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
                     end = done + "][]".len();
                 }
                 bytes.start = done;
+                // `[label]` would lose its target once translated, so it becomes `[new][label]`.
                 let rewritten = label.map(|label| format!("][{label}]"));
                 Some(Kind::Close { name: span_name(tag), rewritten })
             }
@@ -79,6 +82,7 @@ pub fn read(reader: &mut Reader, page: &mut Page) -> Result<(), DocumentError> {
             Event::FootnoteReference(_) => Some(Kind::Point),
             Event::SoftBreak => Some(Kind::Wrap),
             Event::HardBreak => Some(Kind::Line),
+            // A character reference, such as `&amp;`, is one piece.
             Event::Text(text) if *text != source[bytes.clone()] && text.chars().count() <= 2 => {
                 Some(Kind::Text(text.into_string()))
             }
@@ -137,7 +141,8 @@ fn collapsed_len(tag: &Tag) -> usize {
     if matches!(tag, Tag::Image { link_type: LinkType::Collapsed, .. }) { "[]".len() } else { 0 }
 }
 
-/// Links are named as in HTML. No tag has the name of the others.
+/// A link is named as in HTML, so that menus are found alike. The others get a name that no HTML
+/// tag could close.
 fn span_name(tag: TagEnd) -> String {
     if tag == TagEnd::Link { "a" } else { "*" }.into()
 }
@@ -163,6 +168,7 @@ fn push_text(reader: &mut Reader, text: &str, mut bytes: Range<usize>) {
     reader.push_text(bytes, |word| word.into());
 }
 
+/// As [`Reader::end_block`], once bare web addresses have been made objects.
 fn end_block(reader: &mut Reader) -> Result<(), DocumentError> {
     let mut pieces = Vec::with_capacity(reader.pieces.len());
     let is_one_word = |a: &Piece, b: &Piece| a.kind.text().and(b.kind.text()).is_some();
