@@ -27,7 +27,7 @@ pub enum Problem {
          use a smaller beam, or convert it with a smaller --max-tokens"
     )]
     Ram { needed: usize, found: usize },
-    #[error("{0}; /info lists the pairs, and /languages picks one")]
+    #[error("{0}; see /info, and pick with /languages")]
     Languages(Error),
     #[error("{0}")]
     Translator(Error),

@@ -8,9 +8,10 @@ use crate::editor::Caller;
 use crate::problem::Problem;
 use crate::{Meter, fit};
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 const HELP: &str = "Type a line to translate it, or one of: \
                     /languages FROM TO, /beam N, /translate TEXT, /info, /stats";
+/// The most pairs of languages that `info` lists. NLLB has 40,000.
+const LISTED_PAIRS: usize = 8;
 
 pub struct Session<'a> {
     model: Result<Model<'a>, Problem>,
@@ -46,7 +47,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn greet(&self, out: &mut dyn Write) -> Result<(), Problem> {
-        write!(out, "pocketmt {VERSION}. ")?;
+        out.write_str(concat!("pocketmt ", env!("CARGO_PKG_VERSION"), ". "))?;
         self.options(self.beam)?;
         Ok(out.write_str(HELP)?)
     }
@@ -125,9 +126,17 @@ impl<'a> Session<'a> {
     fn info(&self, out: &mut dyn Write) -> Result<(), Problem> {
         let model = self.model()?;
         let beam = self.beam.unwrap_or(model.header().generation.beam as usize);
-        let kernels = Options::frugal().kernels.name();
-        write!(out, "pocketmt {VERSION}; {kernels} kernels; {}; beam {beam}", model.origin())?;
-        Ok(model.directions().try_for_each(|pair| write!(out, "; {pair}"))?)
+        let (kernels, pairs) = (Options::frugal().kernels.name(), model.languages().pair_count());
+        write!(
+            out,
+            "pocketmt {}; {kernels} kernels; {}; beam {beam}; pairs {pairs}",
+            env!("CARGO_PKG_VERSION"),
+            model.origin()
+        )?;
+        if pairs <= LISTED_PAIRS {
+            model.directions().try_for_each(|pair| write!(out, "; {pair}"))?;
+        }
+        Ok(())
     }
 
     fn stats(&self, out: &mut dyn Write) -> Result<(), Problem> {

@@ -21,7 +21,7 @@ pub static T5: LazyLock<ModelBytes> = LazyLock::new(|| fixture("t5"));
 pub const GARBLED: u8 = 0xfe;
 pub const AMPLE_RAM: usize = 1 << 20;
 
-fn fixture(name: &str) -> ModelBytes {
+pub fn fixture(name: &str) -> ModelBytes {
     // The fuzzer borrows this module, from another depth.
     let folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
     let mut fixtures = folders.map(|folder| folder.join("converter/tests/fixtures"));

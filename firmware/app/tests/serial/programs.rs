@@ -38,7 +38,7 @@ fn languages_and_beam_are_kept() {
         replies[1..6],
         ["ok ", &expected("fr", None), "ok ", "ok ", &expected("de", Some(1))]
     );
-    assert!(replies[6].ends_with("; beam 1; en to de; en to fr"), "{}", replies[6]);
+    assert!(replies[6].ends_with("; beam 1; pairs 2; en to de; en to fr"), "{}", replies[6]);
 }
 
 #[test]
@@ -70,4 +70,12 @@ fn the_longest_line_is_taken_and_one_byte_more_is_not() {
     assert_eq!(replies[0].trim_end(), ok("the sea").trim_end());
     assert_eq!(replies[1], "error the line is longer than 1024 bytes; send it in parts");
     assert_eq!(replies[2], ok("the sea"));
+}
+
+#[test]
+fn info_counts_pairs_that_are_too_many_to_list() {
+    let nllb = fixture("nllb");
+    let info = replies(nllb.as_bytes(), AMPLE_RAM, &["info"]).remove(0);
+    let pairs = nllb.model().directions().count();
+    assert!(pairs > 100 && info.ends_with(&format!("; pairs {pairs}")), "{info}");
 }
