@@ -20,7 +20,8 @@ const QEMU: Tool = Tool {
 /// Long enough for a busy machine to check the largest model.
 const BOOT_LIMIT: Duration = Duration::from_secs(120);
 
-/// A running board. Dropping it ends QEMU.
+/// A running board. Dropping it ends QEMU. On Linux, so does the end of the thread that started
+/// it, even by a kill.
 pub struct Emulator {
     client: Client<BufReader<ChildStdout>, ChildStdin>,
     _qemu: Running,
@@ -45,6 +46,8 @@ impl Emulator {
         let messages = log.try_clone()?;
         // The board gets its serial port and nothing else: no network, and no semihosting.
         let mut qemu = Running(QEMU.spawn(|command| {
+            #[cfg(target_os = "linux")]
+            end_with_this_thread(command);
             command
                 .args(["-machine", name, "-nodefaults", "-nic", "none", "-display", "none"])
                 .args(["-no-reboot", "-serial", "stdio"])
@@ -78,6 +81,21 @@ impl Emulator {
     /// The board's serial port.
     pub fn client(&mut self) -> &mut Client<BufReader<ChildStdout>, ChildStdin> {
         &mut self.client
+    }
+}
+
+/// A process that is killed drops nothing, and QEMU runs on when its input is closed.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn end_with_this_thread(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: this one system call takes no pointer and no lock, so it may run just after a fork.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            Ok(())
+        });
     }
 }
 
