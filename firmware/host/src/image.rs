@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pocketmt::{Model, Options};
+use pocketmt::{Model, ModelFile, Options};
 use pocketmt_converter::{repack, replace_file};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::firmware::{Firmware, Segment};
-use crate::header::ModelCopy;
+use crate::header::with_header;
 use crate::{Board, Budget, Format};
 
 /// A board with a firmware, waiting for a model.
@@ -24,7 +24,7 @@ pub struct Target<'a> {
 /// All that goes on a board.
 pub struct Image<'t> {
     pub(crate) target: &'t Target<'t>,
-    pub(crate) model: ModelCopy,
+    pub(crate) model: ModelFile,
     /// How much of the board it takes.
     pub budget: Budget,
 }
@@ -70,13 +70,14 @@ impl<'a> Target<'a> {
 
     /// Lays `model` out for the board's kernels. If it does not fit, the error says what would.
     pub fn image(&self, model: &Model) -> Result<Image<'_>> {
+        // This refuses a beam that is out of range, before it goes into the header.
         model.buffer_size(&Options { beam: self.beam, ..Options::frugal() })?;
-        let model = ModelCopy::new(&repack(model, self.board.chip)?.model(), |header| {
+        let model = with_header(&repack(model, self.board.chip)?.model(), |header| {
             header.generation.beam = self.beam.map_or(header.generation.beam, |beam| beam as u32);
             // Boards only translate, so prompts get no room of their own.
             (header.prompting.generation.beam, header.prompting.temperature) = (1, 0.0);
-        });
-        let budget = Budget::new(self, &model.model()?)?;
+        })?;
+        let budget = Budget::new(self, &model.model())?;
         Ok(Image { target: self, model, budget })
     }
 
@@ -103,7 +104,7 @@ impl<'a> Target<'a> {
 impl Image<'_> {
     /// The model, as the board has it.
     pub fn model(&self) -> Model<'_> {
-        self.model.model().expect("its budget was made from these bytes")
+        self.model.model()
     }
 
     /// Writes the format that the extension of `path` names. A failure leaves any old file whole.
@@ -125,6 +126,8 @@ impl Image<'_> {
     /// The code and then the model, in order of address.
     pub(crate) fn segments(&self) -> impl Iterator<Item = Segment<'_>> {
         let Firmware { code, model, .. } = &self.target.firmware;
-        code.iter().copied().chain([Segment { address: model.address, bytes: self.model.bytes() }])
+        code.iter()
+            .copied()
+            .chain([Segment { address: model.address, bytes: self.model().bytes() }])
     }
 }

@@ -15,7 +15,8 @@
 //! | Module | Job |
 //! |---|---|
 //! | `board`, `firmware` | the known boards, and what a firmware's ELF file says of its memory |
-//! | `image`, `budget` | a model joined to a firmware, or what would make it fit |
+//! | `image`, `header` | a model joined to a firmware |
+//! | `budget`, `remedy` | what that takes of the board, or what would make it fit |
 //! | `formats` | UF2, Intel HEX, raw binary and ELF |
 //! | `flash` | UF2 drives and probe-rs |
 //! | `emulator`, `client` | QEMU, and a program's end of the serial protocol |
@@ -30,6 +31,7 @@ mod flash;
 mod formats;
 mod header;
 mod image;
+mod remedy;
 mod tool;
 
 pub use board::{BOARDS, Board};

@@ -55,7 +55,7 @@ impl Format {
             }
             Self::Hex => hex::encode(image.segments()),
             Self::Bin => Ok(flat(image)?.1),
-            Self::Elf => elf::encode(&image.target.firmware, image.model.bytes()),
+            Self::Elf => elf::encode(&image.target.firmware, image.model().bytes()),
         }
     }
 }
