@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import os
+import select
 import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -66,6 +69,21 @@ def test_the_disk_fills_or_the_writer_is_killed(pocketmt, desk, command):
     assert output.stat().st_size > 8192
 
 
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_qemu_ends_with_the_command(pocketmt, stop):
+    with pocketmt.start("emulate", "--board", "netduinoplus2", stdin=PIPE, stdout=PIPE) as running:
+        running.stdin.write(b"Hello.\n")
+        running.stdin.flush()
+        assert running.stdout.readline()
+        children = Path(f"/proc/{running.pid}/task/{running.pid}/children")
+        qemu = os.pidfd_open(int(children.read_text()))
+        running.send_signal(stop)
+    ended, _, _ = select.select([qemu], [], [], 30)
+    if not ended:
+        signal.pidfd_send_signal(qemu, signal.SIGKILL)
+    assert ended
+
+
 def test_standard_output_is_full_or_closed(pocketmt):
     assert "No space left" in pocketmt.after("exec >/dev/full").refusal("translate", "Hello.")
     endless = pocketmt.after("exec < <(yes '')")
@@ -90,6 +108,9 @@ def test_the_output_is_an_input(pocketmt, desk):
     ]:
         refusal = pocketmt.after(f"ulimit -f 999; {redirection}").refusal
         assert "would be lost" in refusal("translate", *arguments.split()), arguments
+    appending = pocketmt.after("ulimit -f 999; exec >>in.txt")
+    for command in ["emulate --board netduinoplus2", f"generate --lines -m {FIXTURES / 't5'}"]:
+        assert "would be lost" in appending.refusal(*command.split(), "-i", "in.txt"), command
     assert contents(desk) == before
 
 

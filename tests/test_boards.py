@@ -57,6 +57,16 @@ def test_every_board_equals_the_laptop(pocketmt, flores, board):
     assert emulate(pocketmt, board, lines, *flags).output == on_laptop(pocketmt, lines, *flags)
 
 
+def test_emulate_reads_files_as_translate_does(pocketmt, tmp_path):
+    file = tmp_path / "in.txt"
+    flags = ("-m", BUILT_IN_INT4, "-i", file)
+    emulated = ("emulate", "--board", "netduinoplus2", *flags)
+    file.write_bytes(b"Hello.\rThank you.\r")
+    assert pocketmt.run(*emulated) == pocketmt.run("translate", *flags)
+    file.write_bytes(b"caf\xe9\n")
+    assert "--encoding windows-1252" in failure(pocketmt, *emulated)
+
+
 def test_a_larger_board_gets_the_better_built_in_model(pocketmt, flores):
     run = emulate(pocketmt, "mps3-an547", flores[:10])
     assert run.output == on_laptop(pocketmt, flores[:10])

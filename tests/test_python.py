@@ -103,7 +103,9 @@ def test_every_way_to_name_a_model(pocketmt, package, model):
     pivot = package.Translator([model("pten"), BUILT_IN])
     expected = pocketmt.translate(model("pten"), ["Estou com fome."], "-m", BUILT_IN)
     assert pivot.translate(["Estou com fome."]) == expected
-    assert pivot.languages == [("pt", "en"), ("en", "de")]
+    assert pivot.languages == [(["pt"], ["en"]), (["en"], ["de"])]
+    ((sources, targets),) = package.Translator(FIXTURES / "nllb", from_="en", to="de").languages
+    assert sources == targets and {"en", "de"} < set(sources)
 
 
 def test_a_glossary_is_a_file_or_a_dict(pocketmt, package):

@@ -5,8 +5,14 @@ export type ModelSource = string | URL | Response | Blob | ArrayBuffer | ArrayBu
 export interface Model {
   readonly origin: string;
   readonly licence: string;
-  /** Its pairs of language codes. A language that it does not name is `""`. */
-  readonly languages: readonly { readonly from: string; readonly to: string }[];
+  /**
+   * Groups of language codes, in which any source goes with any target. Most models have a group
+   * for each pair, and NLLB has one for all. A language that a model does not name is `""`.
+   */
+  readonly languages: readonly {
+    readonly from: readonly string[];
+    readonly to: readonly string[];
+  }[];
 }
 
 /** These are the flags of the `pocketmt` command, and have its defaults. */

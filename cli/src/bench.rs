@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use pocketmt::Engine;
 use serde_json::json;
 
-use crate::{engine, input, inspect};
+use crate::{engine, input, report};
 
 /// English prose. No translation is ever cached, so repeating it is as much work as new text.
 const SAMPLE: &str = include_str!("../assets/sample.txt");
@@ -79,5 +79,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         report["latency"] =
             json!({ "words_per_s": speed(total), "median_ms": milliseconds(median) });
     }
-    inspect::print(&report, arguments.json)
+    report::print(&report, arguments.json)
 }

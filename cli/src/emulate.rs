@@ -1,19 +1,18 @@
 //! `pocketmt emulate`
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::iter;
+use std::io::{self, Write};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use pocketmt::{HostError, MAX_LINE_BYTES};
+use pocketmt::HostError;
 use pocketmt_deploy::{Emulator, Image};
 use serde::Serialize;
 
 use crate::engine::with_remedy;
 use crate::image::Contents;
 use crate::input::Text;
-use crate::translate::warn_of_cut;
+use crate::report::warn_of_cut;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -44,14 +43,14 @@ struct Stats {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (name, text) = arguments.text.open()?;
+    let (name, lines) = (arguments.text.name(), arguments.text.lines()?);
     arguments.contents.with_image(|image| {
         let mut emulator = start(image, arguments)?;
         let (board, started) = (emulator.client(), Instant::now());
         let mut total = Stats { code_bytes: image.budget.code, ..Stats::default() };
-        for (number, line) in (1..).zip(lines(text)) {
+        for line in lines {
+            let (number, line) = line?;
             let cannot = || format!("cannot translate line {number} of {name}");
-            let line = line.with_context(cannot)?;
             writeln!(io::stdout(), "{}", board.translate(&line).with_context(cannot)?)?;
             let took = board.stats()?;
             if took.cut_segments > 0 {
@@ -59,6 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
             total.source_words += line.split_whitespace().count();
             total.output_tokens += took.output_tokens;
+            // With `--stats`, each instruction takes one nanosecond of the board's time.
             total.instructions += took.nanoseconds;
             total.stack_bytes = took.stack_bytes;
             total.ram_bytes = image.budget.statics as u64 + took.stack_bytes + took.buffer_bytes;
@@ -69,12 +69,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         Ok(())
     })
-}
-
-/// As `BufRead::lines`, but an endless line does not fill the memory.
-fn lines(text: impl Read) -> impl Iterator<Item = io::Result<String>> {
-    let mut text = BufReader::new(text);
-    iter::from_fn(move || text.by_ref().take(MAX_LINE_BYTES as u64).lines().next())
 }
 
 fn start(image: &Image, Arguments { from, to, stats, .. }: &Arguments) -> Result<Emulator> {

@@ -75,11 +75,7 @@ impl Arguments {
             from: self.from.clone(),
             to: self.to.clone(),
             beam: self.beam,
-            text: match (self.raw, self.no_split) {
-                (true, _) => TextHandling::Raw,
-                (false, true) => TextHandling::Lines,
-                (false, false) => TextHandling::Sentences,
-            },
+            text: TextHandling::chosen(self.raw, self.no_split),
             glossary: self.glossary.as_deref().map(|path| self.terms(path)).transpose()?,
             full_vocabulary: self.full_vocab,
             threads: self.threads,

@@ -1,15 +1,14 @@
 //! `pocketmt generate`
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{Break, Continue};
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use pocketmt::{Engine, EngineOptions, HostError, Kernels, Listener, Sampling, read_windows};
+use pocketmt::{Engine, EngineOptions, HostError, Kernels, Sampling};
 
-use crate::translate::Stats;
+use crate::report::Stats;
 use crate::{engine, input};
 
 #[derive(Args)]
@@ -59,7 +58,7 @@ pub struct Answering {
     #[arg(long, value_name = "N")]
     max_output_tokens: Option<usize>,
     #[command(flatten)]
-    chance: Option<Chance>,
+    chance: Chance,
 }
 
 #[derive(Args)]
@@ -81,22 +80,12 @@ struct Chance {
     seed: Option<u64>,
 }
 
-impl Chance {
-    fn over(&self, usual: Sampling) -> Sampling {
-        Sampling {
-            temperature: self.temperature.unwrap_or(usual.temperature),
-            top_k: self.top_k.unwrap_or(usual.top_k),
-            top_p: self.top_p.unwrap_or(usual.top_p),
-            seed: self.seed.unwrap_or(usual.seed),
-        }
-    }
-}
-
 impl Answering {
     /// An engine like this one, which answers as these flags say.
     pub fn apply(&self, engine: &Engine) -> Result<Engine, HostError> {
-        let usual = engine.models().find_map(|model| model.sampling()).unwrap_or_default();
-        let sampling = self.chance.as_ref().map(|chance| chance.over(usual));
+        let Chance { temperature, top_k, top_p, seed } = self.chance;
+        let model = engine.models().next();
+        let sampling = model.and_then(|it| Sampling::chosen(&it, temperature, top_k, top_p, seed));
         engine.with(|options| {
             options.sampling = sampling;
             options.beam = self.beam.or(options.beam).filter(|_| sampling.is_none());
@@ -122,26 +111,23 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (name, text) = arguments.prompt.open()?;
-    let mut job =
-        Job { engine: arguments.engine()?, one_line: arguments.lines, stats: Stats::default() };
-    let unreadable = |error| arguments.prompt.explain(error).context(format!("cannot read {name}"));
-    let started = Instant::now();
-    if arguments.lines {
-        for window in read_windows(text) {
-            let window = window.map_err(unreadable)?;
-            for (prompt, number) in window.text.lines().zip(window.lines_before + 1..) {
-                job.answer(prompt).with_context(|| format!("cannot answer line {number}"))?;
-            }
+    let text = &arguments.prompt;
+    let stats = if arguments.lines {
+        let (lines, mut job) = (text.lines()?, Job::start(arguments)?);
+        for line in lines {
+            let (number, prompt) = line?;
+            job.answer(&prompt).with_context(|| format!("cannot answer line {number}"))?;
         }
+        job.stats
     } else {
-        let prompt = input::read_all(text).map_err(unreadable)?;
+        let (bytes, mut job) = (text.open()?, Job::start(arguments)?);
+        let prompt = input::read_all(bytes).map_err(|error| text.unreadable(error))?;
         ensure!(!prompt.trim().is_empty(), "the prompt is empty; give one, or a file with -i");
         job.answer(prompt.strip_suffix('\n').unwrap_or(&prompt))?;
-    }
+        job.stats
+    };
     if arguments.stats {
-        job.stats.seconds = started.elapsed().as_secs_f64();
-        tell!("{}", serde_json::to_string(&job.stats)?);
+        stats.tell();
     }
     Ok(())
 }
@@ -153,43 +139,29 @@ struct Job {
 }
 
 impl Job {
+    fn start(arguments: &Arguments) -> Result<Self> {
+        Ok(Self { engine: arguments.engine()?, one_line: arguments.lines, stats: Stats::start() })
+    }
+
+    /// Prints each piece at once, and gives up when it cannot.
     fn answer(&mut self, prompt: &str) -> Result<()> {
-        let mut printer = Printer { one_line: self.one_line, printed: Ok(()) };
-        let answer = self.engine.generate_with(prompt, &mut printer);
-        printer.printed.context(CANNOT_WRITE)?;
+        let mut printed = Ok(());
+        let answer = self.engine.generate_with(prompt, |piece| {
+            printed = print(&piece.replace(|c| self.one_line && matches!(c, '\r' | '\n'), " "));
+            if printed.is_ok() { Continue(()) } else { Break(()) }
+        });
+        printed?;
         let answer = answer?;
-        print("\n").context(CANNOT_WRITE)?;
+        print("\n")?;
         if !answer.cut_lines.is_empty() {
             tell!("warning: the answer reached its limit; --max-output-tokens sets another");
         }
-        self.stats.source_words += answer.source_words;
-        self.stats.output_tokens += answer.output_tokens;
+        self.stats.add(&answer);
         Ok(())
     }
 }
 
-const CANNOT_WRITE: &str = "cannot write the answer";
-
-/// Prints each piece at once, and cancels when it cannot.
-struct Printer {
-    one_line: bool,
-    printed: io::Result<()>,
-}
-
-impl Listener for Printer {
-    fn text(&mut self, _: usize, piece: &str) {
-        if self.printed.is_ok() {
-            self.printed =
-                print(&piece.replace(|c| self.one_line && matches!(c, '\r' | '\n'), " "));
-        }
-    }
-
-    fn poll(&mut self) -> ControlFlow<()> {
-        if self.printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    }
-}
-
-fn print(text: &str) -> io::Result<()> {
+fn print(text: &str) -> Result<()> {
     let mut out = io::stdout();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush())
+    out.write_all(text.as_bytes()).and_then(|()| out.flush()).context("cannot write the answer")
 }

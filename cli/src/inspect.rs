@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -12,6 +11,7 @@ use pocketmt::{Model, ModelFile, Options};
 use serde_json::{Value, json};
 
 use crate::engine::cannot_open;
+use crate::report;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -30,7 +30,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let file = ModelFile::open(&arguments.model).with_context(|| cannot_open(&arguments.model))?;
-    print(&describe(&file.model(), arguments)?, arguments.json)
+    report::print(&describe(&file.model(), arguments)?, arguments.json)
 }
 
 fn describe(model: &Model, &Arguments { beam, batch, .. }: &Arguments) -> Result<Value> {
@@ -90,32 +90,6 @@ fn describe(model: &Model, &Arguments { beam, batch, .. }: &Arguments) -> Result
 }
 
 /// One of the format's choices, as users spell it.
-pub fn name_of(choice: impl Debug) -> String {
+fn name_of(choice: impl Debug) -> String {
     format!("{choice:?}").to_lowercase()
-}
-
-/// Prints an object as JSON, or as a line for each of its fields.
-pub fn print(report: &Value, as_json: bool) -> Result<()> {
-    let mut out = io::stdout();
-    if as_json {
-        return Ok(writeln!(out, "{report}")?);
-    }
-    for (name, value) in report.as_object().into_iter().flatten() {
-        writeln!(out, "{:<18}{}", name.replace('_', " "), plain(value))?;
-    }
-    Ok(())
-}
-
-fn plain(value: &Value) -> String {
-    let field =
-        |(name, value): (&String, _)| format!("{} {}", name.replace('_', " "), plain(value));
-    match value {
-        Value::Null => "none".into(),
-        Value::String(text) if text.is_empty() => "not stated".into(),
-        // A model file is a stranger's, and must not send commands to the terminal.
-        Value::String(text) => text.replace(char::is_control, " "),
-        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
-        Value::Object(fields) => fields.iter().map(field).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
-    }
 }

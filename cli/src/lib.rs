@@ -16,6 +16,7 @@ macro_rules! tell {
 mod bench;
 mod builtin;
 mod convert;
+mod decode;
 mod emulate;
 mod engine;
 mod flash;
@@ -26,6 +27,7 @@ mod inspect;
 mod json;
 mod models;
 mod progress;
+mod report;
 mod translate;
 
 use std::ffi::OsString;

@@ -3,16 +3,15 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use pocketmt::documents::{Document, Format};
 use pocketmt::{Engine, EngineOptions, Translation, Window, read_windows};
 use pocketmt_converter::{replace_file, spare_inputs};
-use serde::Serialize;
 
 use crate::progress::Translating;
+use crate::report::{Stats, warn_of_cut};
 use crate::{engine, input, json};
 
 #[derive(Args)]
@@ -61,18 +60,10 @@ impl Arguments {
     }
 }
 
-#[derive(Default, Serialize)]
-pub struct Stats {
-    pub source_words: usize,
-    pub output_tokens: usize,
-    pub seconds: f64,
-}
-
 pub fn run(arguments: &Arguments) -> Result<()> {
-    // A file that the shell appends our output to would be read for ever.
-    let output = arguments.output.as_deref().unwrap_or("/dev/stdout".as_ref());
+    let output = arguments.output.as_deref().unwrap_or(input::STANDARD_OUTPUT.as_ref());
     spare_inputs(output, arguments.engine.files().chain(arguments.text.input.as_deref()))?;
-    let (name, text) = arguments.text.open()?;
+    let text = arguments.text.open()?;
     let format = arguments.format();
     let engine = arguments.engine.open(EngineOptions {
         alignments: arguments.json || format.is_some(),
@@ -80,8 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ..arguments.engine.options()?
     })?;
 
-    let started = Instant::now();
-    let mut job = Job { arguments, name, engine, stats: Stats::default() };
+    let mut job = Job { arguments, engine, stats: Stats::start() };
     let work = |out: &mut dyn Write| match format {
         Some(format) => job.document(text, format, out),
         None => job.lines(text, out),
@@ -91,16 +81,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         None => work(&mut io::stdout())?,
     }
     if arguments.stats {
-        job.stats.seconds = started.elapsed().as_secs_f64();
-        tell!("{}", serde_json::to_string(&job.stats)?);
+        job.stats.tell();
     }
     Ok(())
 }
 
 struct Job<'a> {
     arguments: &'a Arguments,
-    /// Of the input.
-    name: String,
     engine: Engine,
     stats: Stats,
 }
@@ -154,21 +141,16 @@ impl Job<'_> {
         for line in &translation.cut_lines {
             bar.suspend(|| warn_of_cut(line_number(line - 1)));
         }
-        self.stats.source_words += translation.source_words;
-        self.stats.output_tokens += translation.output_tokens;
+        self.stats.add(&translation);
         Ok(translation)
     }
 
     fn cannot(&self) -> String {
-        format!("cannot translate {}", self.name)
+        format!("cannot translate {}", self.arguments.text.name())
     }
 }
 
 fn write(text: &str, out: &mut dyn Write) -> Result<()> {
     let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
     written.context("cannot write the translation")
-}
-
-pub fn warn_of_cut(line: usize) {
-    tell!("warning: line {line}: the model did not finish, so its output was cut short");
 }

@@ -36,7 +36,7 @@ pub fn spare_inputs<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p Path
     let mut read = inputs.into_iter().filter_map(handle).chain(Handle::stdin());
     ensure!(
         handle(output).is_none_or(|output| read.all(|input| input != output)),
-        "{} is also being read, and would be lost; choose another name with -o",
+        "{} is also being read, and would be lost; write to another file",
         output.display()
     );
     Ok(())

@@ -55,7 +55,7 @@ pub use error::{Error, ModelError};
 pub use host::{Alignment, Engine, EngineOptions, HostError, ModelFile, Terms, Translation};
 #[cfg(feature = "std")]
 #[doc(hidden)]
-pub use host::{MAX_LINE_BYTES, Window, read_windows};
+pub use host::{Window, read_windows};
 pub use kernels::Kernels;
 pub use model::{Direction, Languages, Model};
 pub use options::{Options, TextHandling};

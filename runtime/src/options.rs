@@ -53,6 +53,37 @@ pub enum TextHandling {
     Raw,
 }
 
+impl TextHandling {
+    /// What the flags `--raw` and `--no-split` ask for.
+    pub fn chosen(raw: bool, no_split: bool) -> Self {
+        match (raw, no_split) {
+            (true, _) => Self::Raw,
+            (false, true) => Self::Lines,
+            (false, false) => Self::Sentences,
+        }
+    }
+}
+
+impl Sampling {
+    /// Giving any setting asks for sampling. The rest are then those of the model's authors, or
+    /// the defaults if they do not sample.
+    pub fn chosen(
+        model: &Model,
+        temperature: Option<f32>,
+        top_k: Option<usize>,
+        top_p: Option<f32>,
+        seed: Option<u64>,
+    ) -> Option<Self> {
+        let usual = model.sampling().unwrap_or_default();
+        ((temperature, top_k, top_p, seed) != (None, None, None, None)).then(|| Self {
+            temperature: temperature.unwrap_or(usual.temperature),
+            top_k: top_k.unwrap_or(usual.top_k),
+            top_p: top_p.unwrap_or(usual.top_p),
+            seed: seed.unwrap_or(usual.seed),
+        })
+    }
+}
+
 impl Options<'_> {
     /// The largest `batch`.
     pub const MAX_BATCH: usize = 1024;

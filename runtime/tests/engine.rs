@@ -111,3 +111,22 @@ fn a_pivot_whose_models_do_not_meet_is_refused() {
     let error = Engine::pivot(file.clone(), file, EngineOptions::default()).unwrap_err();
     assert!(matches!(error, HostError::Pivot(language) if language == "de"));
 }
+
+#[test]
+fn an_answer_streams_and_any_of_its_pieces_can_cancel_it() {
+    let (engine, prompt) = (engine(1, 1), "Where is the train station?");
+    let mut pieces = Vec::new();
+    let answer = engine.generate_with(prompt, |piece| {
+        pieces.push(piece.to_owned());
+        Continue(())
+    });
+    assert_eq!([pieces.concat(), answer.unwrap().text], ["Wo ist der Bahnhof?"; 2]);
+    for last in 1..=pieces.len() {
+        let mut calls = 0;
+        let stopped = engine.generate_with(prompt, |_| {
+            calls += 1;
+            if calls < last { Continue(()) } else { Break(()) }
+        });
+        assert!(stopped.unwrap_err().is_cancelled() && calls == last);
+    }
+}

@@ -18,7 +18,7 @@ test("a model comes from anywhere", async () => {
   for (const source of [...places, ...contents]) {
     assert.equal((await Translator.load(source)).translate(ENGLISH), GERMAN);
   }
-  assert.deepEqual(translator.models[0].languages, [{ from: "en", to: "de" }]);
+  assert.deepEqual(translator.models[0].languages, [{ from: ["en"], to: ["de"] }]);
 });
 
 test("what is no model is refused", async () => {

@@ -7,7 +7,7 @@ const one: string = translator.translate("a", { to: "de", onText: (piece) => pie
 const many: string[] = translator.translate([one], { glossary: new Map([["a", "b"]]) });
 const aligned: Aligned[] = translator.align(many, { glossary: { a: "b" }, beam: 4 });
 const word: string = aligned[0].target.slice(...aligned[0].alignments[0].target);
-translator.generate(word, { seed: 1n, topP: 0.9 }).concat(translator.models[0].languages[0].to);
+translator.generate(word, { seed: 1n, topP: 0.9 }).concat(translator.models[0].languages[0].to[0]);
 
 export const isDamaged = (error: unknown) =>
   error instanceof PocketmtError && error.code === "model";

@@ -115,11 +115,7 @@ impl<'a> Choices<'a> {
             beam: chosen(options.beam),
             min_output_tokens: chosen(options.min_output_tokens),
             max_output_tokens: chosen(options.max_output_tokens),
-            text: match (options.raw, options.no_split) {
-                (true, _) => TextHandling::Raw,
-                (false, true) => TextHandling::Lines,
-                (false, false) => TextHandling::Sentences,
-            },
+            text: TextHandling::chosen(options.raw, options.no_split),
             full_vocabulary: options.full_vocabulary,
             kernels: kernels.ok_or(Failure::Kernels)?,
             rows: chosen(options.rows).unwrap_or(defaults.rows),
@@ -130,7 +126,7 @@ impl<'a> Choices<'a> {
 
     pub fn options(&self, model: &Model) -> pocketmt::Options<'_> {
         let glossary = (!self.terms.0.is_empty()).then_some(&self.terms as _);
-        let sampling = self.sampling.map(|own| own.over(model.sampling().unwrap_or_default()));
+        let sampling = self.sampling.and_then(|own| own.for_model(model));
         pocketmt::Options { glossary, sampling, ..self.plain }
     }
 
@@ -145,14 +141,11 @@ fn chosen(number: usize) -> Option<usize> {
 }
 
 impl Sampling {
-    fn over(&self, usual: pocketmt::Sampling) -> pocketmt::Sampling {
-        let or = |own: f32, usual| if own.is_nan() { usual } else { own };
-        pocketmt::Sampling {
-            temperature: or(self.temperature, usual.temperature),
-            top_k: if self.top_k == usize::MAX { usual.top_k } else { self.top_k },
-            top_p: or(self.top_p, usual.top_p),
-            seed: self.seed,
-        }
+    fn for_model(&self, model: &Model) -> Option<pocketmt::Sampling> {
+        let given = |setting: f32| (!setting.is_nan()).then_some(setting);
+        let (temperature, top_p) = (given(self.temperature), given(self.top_p));
+        let top_k = (self.top_k != usize::MAX).then_some(self.top_k);
+        pocketmt::Sampling::chosen(model, temperature, top_k, top_p, Some(self.seed))
     }
 }
 

@@ -31,31 +31,19 @@ struct Alignment {
 
 impl Details {
     pub fn of(source: &str, translation: Translation) -> Self {
-        let (from, to) = (Characters::of(source), Characters::of(&translation.text));
+        let translation = translation.recounted(source, |_| 1);
+        let span = |range: &Range<usize>| (range.start, range.end);
         let segments = translation.segments.iter().map(|segment| Segment {
-            source: from.span(&segment.source),
-            target: to.span(&segment.target),
+            source: span(&segment.source),
+            target: span(&segment.target),
             confidence: segment.confidence,
             complete: segment.complete,
         });
-        let alignments = translation.alignments.iter().map(|word| Alignment {
-            source: from.span(&word.source),
-            target: to.span(&word.target),
-        });
+        let alignments = translation
+            .alignments
+            .iter()
+            .map(|word| Alignment { source: span(&word.source), target: span(&word.target) });
         let (segments, alignments) = (segments.collect(), alignments.collect());
         Self { source: source.into(), target: translation.text, segments, alignments }
-    }
-}
-
-/// The byte at which each character of a text starts.
-struct Characters(Vec<usize>);
-
-impl Characters {
-    fn of(text: &str) -> Self {
-        Self(text.char_indices().map(|(start, _)| start).collect())
-    }
-
-    fn span(&self, bytes: &Range<usize>) -> Span {
-        [bytes.start, bytes.end].map(|at| self.0.partition_point(|&start| start < at)).into()
     }
 }

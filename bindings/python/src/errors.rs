@@ -3,7 +3,6 @@
 use std::ffi::CString;
 use std::io;
 
-use pocketmt::documents::DocumentError;
 use pocketmt::{HostError, Translation};
 use pocketmt_converter::{ChoiceError, FlagError};
 use pyo3::create_exception;
@@ -32,9 +31,7 @@ pub fn raise(error: impl Into<anyhow::Error>) -> PyErr {
             PyValueError::new_err(message + "; choose with `from_` and `to`")
         }
         (Some(_), _) => PyValueError::new_err(message),
-        _ if error.is::<DocumentError>() || error.is::<ChoiceError>() => {
-            PyValueError::new_err(message)
-        }
+        _ if error.is::<ChoiceError>() => PyValueError::new_err(message),
         _ => Error::new_err(message),
     }
 }

@@ -1,9 +1,8 @@
 //! Text that Python takes a piece at a time.
 
-use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use pocketmt::{HostError, Listener, Segment, Translation};
+use pocketmt::{HostError, Translation};
 use pyo3::prelude::*;
 
 use crate::errors::with_warnings;
@@ -40,31 +39,5 @@ impl Stream {
                 Break(whole) => return with_warnings(py, Vec::from_iter(whole)).map(|_| None),
             }
         }
-    }
-}
-
-/// Before each step of an answer, and at its end, hands on the text that is new, if only "".
-pub struct Follower<Each> {
-    each: Each,
-    new: String,
-}
-
-impl<Each: FnMut(&str) -> ControlFlow<()>> Follower<Each> {
-    pub fn new(each: Each) -> Self {
-        Self { each, new: String::new() }
-    }
-}
-
-impl<Each: FnMut(&str) -> ControlFlow<()>> Listener for Follower<Each> {
-    fn text(&mut self, _: usize, piece: &str) {
-        self.new.push_str(piece);
-    }
-
-    fn segment(&mut self, _: &Segment) {
-        _ = self.poll();
-    }
-
-    fn poll(&mut self) -> ControlFlow<()> {
-        (self.each)(&mem::take(&mut self.new))
     }
 }

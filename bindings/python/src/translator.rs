@@ -3,7 +3,7 @@
 use std::path::{self, PathBuf};
 use std::sync::Arc;
 
-use pocketmt::documents::{Document, Format};
+use pocketmt::documents::Format;
 use pocketmt::{Engine, EngineOptions, Terms, TextHandling, Translation};
 use pocketmt_cli::{AnswerFlags, EngineFlags, built_in_model};
 use pocketmt_converter::open_engine;
@@ -16,7 +16,7 @@ use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
 use crate::details::Details;
 use crate::errors::{raise, with_warnings};
-use crate::stream::{Follower, Stream};
+use crate::stream::Stream;
 use crate::{job, keywords};
 
 /// Translates with one model, or through a third language with two.
@@ -76,9 +76,16 @@ impl Translator {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Py<PyAny>> {
         let py = text.py();
-        one_or_many(text, |texts| match format.filter(|&name| name != "text") {
-            Some(name) => self.documents(py, texts, name, progress),
-            None => translate(py, &self.engine, texts, progress).map(texts_of),
+        let unknown = || PyValueError::new_err("`format` must be text, html, markdown, srt or vtt");
+        let format = format.filter(|&name| name != "text");
+        let format = format.map(|name| Format::named(name).ok_or_else(unknown)).transpose()?;
+        let engine = if format.is_some() { self.aligning(py)? } else { &self.engine };
+        one_or_many(text, |texts| {
+            let translations = job::interruptible(py, progress, |done| match format {
+                Some(format) => engine.translate_documents(texts, format, done),
+                None => engine.translate_with(texts, done),
+            });
+            texts_of(py, translations?)
         })
     }
 
@@ -86,9 +93,11 @@ impl Translator {
     /// confidence, and `alignments` of words. Spans are pairs of indices into the two texts.
     #[pyo3(signature = (text, *, progress = None))]
     fn align(&self, text: &Bound<PyAny>, progress: Option<Py<PyAny>>) -> PyResult<Py<PyAny>> {
-        let py = text.py();
+        let (py, engine) = (text.py(), self.aligning(text.py())?);
         one_or_many(text, |texts| {
-            let translations = translate(py, self.aligning(py)?, texts, progress)?;
+            let aligned =
+                job::interruptible(py, progress, |done| engine.translate_with(texts, done));
+            let translations = with_warnings(py, aligned?)?;
             Ok(texts.iter().zip(translations).map(|(text, done)| Details::of(text, done)).collect())
         })
     }
@@ -113,10 +122,9 @@ impl Translator {
         let (py, engine) = (prompt.py(), self.answering(options)?);
         one_or_many(prompt, |prompts| {
             let answers = job::interruptible(py, None, |poll| {
-                let mut follower = Follower::new(|_| poll(0.0));
-                prompts.iter().map(|prompt| engine.generate_with(prompt, &mut follower)).collect()
+                prompts.iter().map(|prompt| engine.generate_with(prompt, |_| poll(0.0))).collect()
             })?;
-            Ok(texts_of(with_warnings(py, answers)?))
+            texts_of(py, answers)
         })
     }
 
@@ -124,14 +132,14 @@ impl Translator {
     #[pyo3(signature = (prompt, **options))]
     fn generate_stream(&self, prompt: String, options: Option<&Bound<PyDict>>) -> PyResult<Stream> {
         let engine = self.answering(options)?;
-        Stream::of(move |each| engine.generate_with(&prompt, &mut Follower::new(each)))
+        Stream::of(move |each| engine.generate_with(&prompt, each))
     }
 
-    /// The pairs of languages that each model has. A language that a model does not name is "".
+    /// Each model's languages, as pairs of lists: any source of the first goes with any target of
+    /// the second. A language that a model does not name is "".
     #[getter]
-    fn languages(&self) -> Vec<(&str, &str)> {
-        let pairs = self.engine.models().flat_map(|model| model.directions());
-        pairs.map(|pair| (pair.from, pair.to)).collect()
+    fn languages(&self) -> Vec<(Vec<&str>, Vec<&str>)> {
+        self.engine.models().flat_map(|model| model.language_groups()).collect()
     }
 
     fn __getnewargs_ex__(&self, py: Python) -> PyResult<((Vec<PathBuf>,), Py<PyDict>)> {
@@ -156,36 +164,11 @@ impl Translator {
     fn answering(&self, options: Option<&Bound<PyDict>>) -> PyResult<Engine> {
         keywords::parse::<AnswerFlags>(options, [])?.apply(&self.engine).map_err(raise)
     }
-
-    fn documents(
-        &self,
-        py: Python,
-        sources: &[PyBackedStr],
-        format: &str,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<Vec<String>> {
-        let unknown = || PyValueError::new_err("`format` must be text, html, markdown, srt or vtt");
-        let format = Format::named(format).ok_or_else(unknown)?;
-        let documents = sources.iter().map(|source| Document::parse(source, format));
-        let documents = py.detach(|| documents.collect::<Result<Vec<_>, _>>()).map_err(raise)?;
-        let texts: Vec<_> = documents.iter().map(Document::text).collect();
-        let translations = translate(py, self.aligning(py)?, &texts, progress)?;
-        let pages = documents.iter().zip(&translations).map(|(source, done)| source.render(done));
-        py.detach(|| pages.collect::<Result<_, _>>()).map_err(raise)
-    }
 }
 
-fn translate(
-    py: Python,
-    engine: &Engine,
-    texts: &[impl AsRef<str> + Sync],
-    progress: Option<Py<PyAny>>,
-) -> PyResult<Vec<Translation>> {
-    with_warnings(py, job::interruptible(py, progress, |done| engine.translate_with(texts, done))?)
-}
-
-fn texts_of(translations: Vec<Translation>) -> Vec<String> {
-    translations.into_iter().map(|translation| translation.text).collect()
+/// Also warns of those that were cut short.
+fn texts_of(py: Python, translations: Vec<Translation>) -> PyResult<Vec<String>> {
+    Ok(with_warnings(py, translations)?.into_iter().map(|done| done.text).collect())
 }
 
 /// One result of `work` for a string, and a list of them for any other iterable.

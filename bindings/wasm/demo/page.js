@@ -8,8 +8,8 @@ const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module
 worker.onerror = () => (page.problem.textContent = "The translator did not start. Try reloading.");
 navigator.serviceWorker?.register("offline.js");
 
-/** The open model's pairs of languages. */
-let directions;
+/** The open model's groups of source and target languages. */
+let languages;
 /** The worker takes one job at a time, so that answers come in order. */
 let queue = Promise.resolve();
 /** Whether a translation is in the queue and has yet to read the text. */
@@ -37,7 +37,7 @@ function translate() {
   isWaiting = true;
   enqueue("Cannot translate", async () => {
     isWaiting = false;
-    if (!directions) return;
+    if (!languages) return;
     const [from, to] = [page.from, page.to].map((select) => select.value || undefined);
     page.target.setAttribute("aria-busy", true);
     const { text, milliseconds } = await ask("translate", { text: page.source.value, from, to });
@@ -58,10 +58,10 @@ function open(file) {
     page.name.textContent = file?.name ?? "The small built-in model";
     page.about.textContent = [note || model.origin, model.licence].filter(Boolean).join(" · ");
     page.problem.textContent = "";
-    directions = model.languages;
+    languages = model.languages;
     offer(
       page.from,
-      directions.map(({ from }) => from),
+      languages.flatMap(({ from }) => from),
     );
     offerTargets();
   });
@@ -70,7 +70,7 @@ function open(file) {
 function offerTargets() {
   offer(
     page.to,
-    directions.filter(({ from }) => from === page.from.value).map(({ to }) => to),
+    languages.filter(({ from }) => from.includes(page.from.value)).flatMap(({ to }) => to),
   );
   translate();
 }
@@ -91,7 +91,7 @@ function languageName(code) {
 }
 
 page.source.oninput = () => {
-  if (directions) page.problem.textContent = "";
+  if (languages) page.problem.textContent = "";
   translate();
 };
 page.from.onchange = offerTargets;

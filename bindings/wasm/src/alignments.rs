@@ -1,15 +1,14 @@
 //! A translation's spans, in the UTF-16 units that JavaScript's strings count.
 
-use std::iter;
 use std::ops::Range;
 
 use pocketmt::Translation;
 use serde_json::{Value, json};
 
-pub fn describe((source, translation): (&String, &Translation)) -> Value {
-    let [from, to] = [source, &translation.text].map(|text| unit_starts(text));
-    let spans =
-        |source, target| json!({ "source": span(&from, source), "target": span(&to, target) });
+pub fn describe(source: &str, translation: Translation) -> Value {
+    let translation = translation.recounted(source, char::len_utf16);
+    let span = |range: &Range<usize>| [range.start, range.end];
+    let spans = |source, target| json!({ "source": span(source), "target": span(target) });
     let segments = translation.segments.iter().map(|segment| {
         let mut object = spans(&segment.source, &segment.target);
         object["confidence"] = segment.confidence.into();
@@ -23,13 +22,4 @@ pub fn describe((source, translation): (&String, &Translation)) -> Value {
         "segments": segments.collect::<Value>(),
         "alignments": words.collect::<Value>(),
     })
-}
-
-/// For each unit, the byte at which its character starts.
-fn unit_starts(text: &str) -> Vec<usize> {
-    text.char_indices().flat_map(|(start, c)| iter::repeat_n(start, c.len_utf16())).collect()
-}
-
-fn span(units: &[usize], bytes: &Range<usize>) -> [usize; 2] {
-    [bytes.start, bytes.end].map(|at| units.partition_point(|&start| start < at))
 }

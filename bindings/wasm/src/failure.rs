@@ -1,6 +1,5 @@
 //! Errors, as `PocketmtError` has them.
 
-use pocketmt::documents::DocumentError;
 use pocketmt::{Error, HostError};
 
 pub struct Failure {
@@ -30,11 +29,5 @@ impl From<HostError> for Failure {
             HostError::Translator(Error::Option { .. } | Error::Sampling(_)) => Self::option(error),
             _ => Self::new("input", error),
         }
-    }
-}
-
-impl From<DocumentError> for Failure {
-    fn from(error: DocumentError) -> Self {
-        Self::new("input", error)
     }
 }

@@ -8,7 +8,6 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use bytemuck::allocation::try_zeroed_slice_box;
 use bytemuck::{Pod, Zeroable};
-use pocketmt::Listener;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
@@ -52,21 +51,6 @@ pub fn on_text(text: &str) -> ControlFlow<()> {
         Continue(())
     } else {
         Break(())
-    }
-}
-
-/// Hands on the text of an answer as it comes.
-pub struct Pieces(pub ControlFlow<()>);
-
-impl Listener for Pieces {
-    fn text(&mut self, _: usize, piece: &str) {
-        if self.0.is_continue() {
-            self.0 = on_text(piece);
-        }
-    }
-
-    fn poll(&mut self) -> ControlFlow<()> {
-        self.0
     }
 }
 

@@ -12,9 +12,7 @@ mod host;
 mod options;
 
 use std::cell::RefCell;
-use std::ops::ControlFlow::Continue;
 
-use pocketmt::documents::{Document, Format};
 use pocketmt::{Engine, EngineOptions, HostError, ModelFile, Translation};
 use serde_json::{Value, json};
 
@@ -27,7 +25,8 @@ thread_local!(static FILES: RefCell<Vec<ModelFile>> = const { RefCell::new(Vec::
 fn open(bytes: host::Input) -> Result<Value, Failure> {
     let file = ModelFile::from_bytes(bytes)?;
     let model = file.model();
-    let languages = model.directions().map(|pair| json!({ "from": pair.from, "to": pair.to }));
+    let languages = model.language_groups().into_iter();
+    let languages = languages.map(|(from, to)| json!({ "from": from, "to": to }));
     let facts = json!({
         "origin": model.origin(),
         "licence": model.licence(),
@@ -58,19 +57,27 @@ fn translate(
     let choices = EngineOptions { alignments: format.is_some(), ..options.for_texts()? };
     options.finish("translate")?;
     let engine = engine(files, texts, choices)?;
-    match (format, streams) {
-        (Some(_), true) => Err(Failure::option("a document does not stream; leave onText out")),
-        (Some(format), false) => documents(&engine, texts, format),
-        (None, true) => one_by_one(texts, |text| engine.stream(text, host::on_text)),
-        (None, false) => Ok(in_bulk(&engine, texts)?.into_iter().map(|done| done.text).collect()),
-    }
+    let translations = match (format, streams) {
+        (Some(_), true) => {
+            return Err(Failure::option("a document does not stream; leave onText out"));
+        }
+        (Some(format), false) => engine.translate_documents(texts, format, host::on_progress),
+        (None, true) => texts.iter().map(|text| engine.stream(text, host::on_text)).collect(),
+        (None, false) => engine.translate_with(texts, host::on_progress),
+    };
+    Ok(texts_of(translations?))
 }
 
 fn align(files: &[ModelFile], texts: &[String], mut options: Options) -> Result<Value, Failure> {
     let choices = EngineOptions { alignments: true, scores: true, ..options.for_texts()? };
     options.finish("align")?;
-    let translations = in_bulk(&engine(files, texts, choices)?, texts)?;
-    Ok(texts.iter().zip(&translations).map(alignments::describe).collect())
+    let translations = engine(files, texts, choices)?.translate_with(texts, host::on_progress)?;
+    warn_of_cuts(&translations);
+    Ok(texts
+        .iter()
+        .zip(translations)
+        .map(|(text, done)| alignments::describe(text, done))
+        .collect())
 }
 
 fn generate(
@@ -78,11 +85,13 @@ fn generate(
     prompts: &[String],
     mut options: Options,
 ) -> Result<Value, Failure> {
-    let choices = options.for_prompts(files[0].model().sampling().unwrap_or_default())?;
+    let choices = options.for_prompts(&files[0].model())?;
+    // It may be given, but an answer streams whether or not anyone listens.
     options.flag("onText")?;
     options.finish("generate")?;
     let engine = engine(files, prompts, choices)?;
-    one_by_one(prompts, |prompt| engine.generate_with(prompt, &mut host::Pieces(Continue(()))))
+    let answers = prompts.iter().map(|prompt| engine.generate_with(prompt, host::on_text));
+    Ok(texts_of(answers.collect::<Result<_, _>>()?))
 }
 
 fn engine(
@@ -101,30 +110,14 @@ fn engine(
     }
 }
 
-fn in_bulk(engine: &Engine, texts: &[impl AsRef<str>]) -> Result<Vec<Translation>, HostError> {
-    engine.translate_with(texts, host::on_progress).inspect(|all| warn_of_cuts(all))
-}
-
-/// The text that `work` makes of each of `texts`.
-fn one_by_one(
-    texts: &[String],
-    work: impl Fn(&str) -> Result<Translation, HostError>,
-) -> Result<Value, Failure> {
-    let results = texts.iter().map(|text| work(text)).collect::<Result<Vec<_>, _>>()?;
+/// Also warns of those that were cut short.
+fn texts_of(results: Vec<Translation>) -> Value {
     warn_of_cuts(&results);
-    Ok(results.into_iter().map(|done| done.text).collect())
+    results.into_iter().map(|done| done.text).collect()
 }
 
 fn warn_of_cuts(results: &[Translation]) {
     for (index, result) in results.iter().enumerate() {
         result.cut_lines.iter().for_each(|&line| host::cut(index, line));
     }
-}
-
-fn documents(engine: &Engine, sources: &[String], format: Format) -> Result<Value, Failure> {
-    let documents = sources.iter().map(|source| Document::parse(source, format));
-    let documents = documents.collect::<Result<Vec<_>, _>>()?;
-    let texts: Vec<_> = documents.iter().map(Document::text).collect();
-    let translations = in_bulk(engine, &texts)?;
-    documents.iter().zip(&translations).map(|(source, done)| Ok(source.render(done)?)).collect()
 }

@@ -1,7 +1,7 @@
 //! A call's options, which are the command's flags in camel case.
 
 use pocketmt::documents::Format;
-use pocketmt::{EngineOptions, HostError, Kernels, Sampling, Terms, TextHandling};
+use pocketmt::{EngineOptions, HostError, Kernels, Model, Sampling, Terms, TextHandling};
 use serde_json::{Map, Value};
 
 use crate::failure::Failure;
@@ -26,29 +26,20 @@ impl Options {
     pub fn for_texts(&mut self) -> Result<EngineOptions, Failure> {
         let glossary =
             self.take("glossary", "pairs of strings, or a sheet's text", terms)?.transpose()?;
-        let text = match (self.flag("raw")?, self.flag("noSplit")?) {
-            (true, _) if glossary.is_some() => {
-                return Err(Failure::option("raw takes no glossary"));
-            }
-            (true, _) => TextHandling::Raw,
-            (false, true) => TextHandling::Lines,
-            (false, false) => TextHandling::Sentences,
-        };
+        let text = TextHandling::chosen(self.flag("raw")?, self.flag("noSplit")?);
+        if text == TextHandling::Raw && glossary.is_some() {
+            return Err(Failure::option("raw takes no glossary"));
+        }
         Ok(EngineOptions { text, glossary, batch: self.count("batch")?, ..self.engine()? })
     }
 
-    /// Sampling starts from the `usual` settings.
-    pub fn for_prompts(&mut self, usual: Sampling) -> Result<EngineOptions, Failure> {
-        let unread = self.0.len();
+    pub fn for_prompts(&mut self, model: &Model) -> Result<EngineOptions, Failure> {
+        let (temperature, top_p) = (self.number("temperature")?, self.number("topP")?);
+        // A bigint comes as a string.
         let seed = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
-        let sampling = Sampling {
-            temperature: self.number("temperature")?.unwrap_or(usual.temperature),
-            top_k: self.count("topK")?.unwrap_or(usual.top_k),
-            top_p: self.number("topP")?.unwrap_or(usual.top_p),
-            seed: self.take("seed", "a whole number below 2⁶⁴", seed)?.unwrap_or(usual.seed),
-        };
+        let seed = self.take("seed", "a whole number below 2⁶⁴", seed)?;
         Ok(EngineOptions {
-            sampling: (self.0.len() < unread).then_some(sampling),
+            sampling: Sampling::chosen(model, temperature, self.count("topK")?, top_p, seed),
             min_output_tokens: self.count("minOutputTokens")?,
             max_output_tokens: self.count("maxOutputTokens")?,
             batch: Some(1),

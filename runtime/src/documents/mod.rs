@@ -17,12 +17,14 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `engine` | parses, translates and renders in one call |
 //! | `subtitles`, `html`, `markdown` | cut a file into pieces; escape text for it |
 //! | `pieces` | gathers the pieces that belong together |
 //! | `passage` | takes those apart into a line of plain text and its marks |
 //! | `words` | traces each word of a translation to its source |
 //! | `place`, `weave` | put the marks among those words |
 
+mod engine;
 mod html;
 mod markdown;
 mod passage;

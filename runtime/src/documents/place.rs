@@ -103,8 +103,8 @@ impl<'p> Layout<'p> {
         best.map(|run| self.without_stray_punctuation(run, span))
     }
 
-    /// What the word `at` adds to a run for `span`. It gains if its source was in the span, loses if
-    /// it was not, and loses most if it was in one of the `siblings`.
+    /// What the word `at` adds to a run for `span`. It gains if its source was in the span, loses
+    /// if it was not, and loses most if it was in one of the `siblings`.
     fn affinity(&self, at: usize, span: &Mark, siblings: &[&Mark]) -> i64 {
         let Word { source, object, .. } = &self.words[at];
         let holds = |span: &Mark| span.text.start < source.end && source.start < span.text.end;

@@ -1,5 +1,6 @@
 //! Which words of a translation come from which words of its source.
 
+use core::iter;
 use core::ops::Range;
 use std::vec::Vec;
 
@@ -32,6 +33,26 @@ impl Translation {
         let first = self.alignments.partition_point(|word| word.target.end <= target.start);
         let word = self.alignments.get(first).filter(|word| word.target.start < target.end)?;
         Some(word.source.clone())
+    }
+
+    /// The same, with ranges that count the units of another language's strings instead of bytes.
+    /// `units` says how many a character takes: 1 in Python, and [`char::len_utf16`] in JavaScript.
+    pub fn recounted(mut self, source: &str, units: fn(char) -> usize) -> Self {
+        // For each unit of a text, the byte at which its character starts.
+        let [sources, targets] = [source, &self.text].map(|text| {
+            Vec::from_iter(text.char_indices().flat_map(|(at, c)| iter::repeat_n(at, units(c))))
+        });
+        let recount = |starts: &[usize], range: &mut Range<usize>| {
+            let unit = |byte| starts.partition_point(|&start| start < byte);
+            *range = unit(range.start)..unit(range.end);
+        };
+        let segments = self.segments.iter_mut().map(|it| (&mut it.source, &mut it.target));
+        let words = self.alignments.iter_mut().map(|it| (&mut it.source, &mut it.target));
+        for (source, target) in segments.chain(words) {
+            recount(&sources, source);
+            recount(&targets, target);
+        }
+        self
     }
 
     /// Each line of the `source` that this translates, with a translation that has that line's
@@ -91,7 +112,7 @@ impl Aligned {
         let copy = trim(translation, self.covered.1..part.target.start);
         let copies = self::words(&translation[copy.clone()]).filter(|_| !source.is_empty());
         let copies = copies.map(|word| Alignment {
-            // The glossary may have changed it.
+            // A copy of another length is a glossary's translation, and comes from the whole term.
             source: if source.len() == copy.len() {
                 shift(&word, source.start)
             } else {
@@ -120,4 +141,13 @@ fn trim(text: &str, range: Range<usize>) -> Range<usize> {
     let rest = text[range.clone()].trim_start();
     let start = range.end - rest.len();
     start..start + rest.trim_end().len()
+}
+
+#[test]
+fn ranges_are_recounted_in_characters_or_in_utf_16() {
+    let alignments = [Alignment { source: 5..9, target: 3..7 }].into();
+    let translation = Translation { text: "é 🙂".into(), alignments, ..Translation::default() };
+    let recounted = |units| translation.clone().recounted("🍏 Zoë", units).alignments;
+    assert_eq!(recounted(|_| 1), [Alignment { source: 2..5, target: 2..3 }]);
+    assert_eq!(recounted(char::len_utf16), [Alignment { source: 3..6, target: 2..4 }]);
 }

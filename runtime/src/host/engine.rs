@@ -6,7 +6,7 @@ use std::vec::Vec;
 
 use super::leg::Leg;
 use super::{EngineOptions, HostError, ModelFile, Terms, Translation, pivot};
-use crate::{Error, Listener, Model, Translator};
+use crate::{Error, Model, Translator};
 
 /// Translates in batches, on all cores. It owns its model and options, and any number of threads
 /// may call it at once.
@@ -176,8 +176,8 @@ impl Engine {
         Ok(pivot::compose((&middle, last.stream(&middle.text, &mut each)?)))
     }
 
-    /// Answers `prompt`, as [`Translator::generate`] does, on the
-    /// calling thread. The answer is one segment.
+    /// Answers `prompt`, as [`Translator::generate`] does, on the calling thread. The answer is
+    /// one segment.
     ///
     /// ```
     /// # let engine = pocketmt::Engine::open("../cli/assets/en-de.int8.pmt")?;
@@ -187,29 +187,21 @@ impl Engine {
     /// # Ok::<(), pocketmt::HostError>(())
     /// ```
     pub fn generate(&self, prompt: &str) -> Result<Translation, HostError> {
-        self.generate_with(prompt, &mut ())
+        self.generate_with(prompt, |_| ControlFlow::Continue(()))
     }
 
-    /// As [`generate`](Self::generate), with a `listener` that gets the [text](Listener::text) as
-    /// it comes and may [cancel](Listener::poll).
+    /// As [`generate`](Self::generate). `each` gets the text in pieces, as soon as they are
+    /// certain, and its `Break` cancels. So that it can do so at any time, it also gets an empty
+    /// piece before each step.
     pub fn generate_with(
         &self,
         prompt: &str,
-        listener: &mut dyn Listener,
+        mut each: impl FnMut(&str) -> ControlFlow<()>,
     ) -> Result<Translation, HostError> {
         if !self.onward.is_empty() {
             return Err(HostError::PivotPrompt);
         }
-        let source_words = prompt.split_whitespace().count();
-        let mut answer = Translation { source_words, ..Translation::default() };
-        self.first.with_translator(1, |translator| {
-            let segment = translator.generate(prompt, &mut answer.text, listener)?;
-            answer.output_tokens = segment.tokens;
-            answer.cut_lines.extend((!segment.complete).then_some(1));
-            answer.segments.push(segment);
-            Ok(())
-        })?;
-        Ok(answer)
+        self.first.answer(prompt, &mut each)
     }
 
     /// Lends `work` a [`Translator`] with the first model, its options and one of its buffers.

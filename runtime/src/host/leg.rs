@@ -31,6 +31,7 @@ impl Leg {
         let threads = threads.unwrap_or(NonZero::<usize>::MIN);
         let for_prompts = model.prompts_name_tasks();
         let leg = Self { file, options, threads, batch, buffer_size, buffers: Mutex::default() };
+        // A model such as T5 can answer prompts with no languages chosen.
         match leg.check_languages() {
             Err(HostError::Languages { problem: Error::AmbiguousLanguage, .. }) if for_prompts => {
                 Ok(leg)

@@ -2,87 +2,38 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `engine`, `options` | what users call: one leg, or several in a row |
-//! | `pivot` | joins the translations of two legs |
-//! | `leg` | one model with its options and buffers |
+//! | `engine`, `options`, `error` | what users call: one model, or several in a row |
+//! | `pivot` | joins the translations of two models |
+//! | `leg` | one model of an engine, with its options and buffers |
 //! | `batch` | shares the segments of many texts among batches and threads |
-//! | `file`, `terms`, `stream` | read a model, a glossary and lines of text |
+//! | `answer` | answers a prompt |
+//! | `alignment` | says which words translate which |
+//! | `file`, `languages` | open a model, and list its languages |
+//! | `terms`, `sheet` | a glossary, and how it is read from a spreadsheet |
+//! | `stream` | reads lines of text in bounded memory |
 
 mod alignment;
+mod answer;
 mod batch;
 mod engine;
+mod error;
 mod file;
+mod languages;
 mod leg;
 mod options;
 mod pivot;
+mod sheet;
 mod stream;
 mod terms;
-
-use std::io;
-use std::string::{String, ToString};
 
 pub use alignment::Alignment;
 pub(crate) use alignment::words;
 pub use batch::Translation;
 pub use engine::Engine;
+pub use error::HostError;
 pub use file::ModelFile;
 pub use options::EngineOptions;
-pub use stream::{MAX_LINE_BYTES, Window, read_windows};
+pub use stream::{Window, read_windows};
 #[cfg(feature = "documents")]
 pub(crate) use stream::{line_count, with_unix_line_ends};
 pub use terms::Terms;
-
-use crate::{Error, Model, ModelError};
-
-/// Why a file cannot be opened or a text cannot be translated.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum HostError {
-    /// The operating system refused.
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    /// The file is no usable model.
-    #[error(transparent)]
-    Model(#[from] ModelError),
-    /// The translator refused.
-    #[error(transparent)]
-    Translator(#[from] Error),
-    /// The languages asked for do not pick one of the model's directions.
-    #[error("{problem} (it has {directions})")]
-    Languages {
-        /// Whether they pick none or several.
-        problem: Error,
-        /// A list of the model's directions.
-        directions: String,
-    },
-    /// A glossary has headings for more than two languages.
-    #[error("it has more than two languages; keep only the source's column and then the target's")]
-    GlossaryColumns,
-    /// The first model of a pivot writes this language, and the second does not read it.
-    #[error("the first model writes {0}, which the second does not read; check their order")]
-    Pivot(String),
-    /// A prompt was given to a pivot.
-    #[error("one model answers a prompt, and this engine has several; name only one")]
-    PivotPrompt,
-    /// The buffer cannot be had.
-    #[error("these options need {0} bytes of memory for each thread; use a smaller batch or beam")]
-    OutOfMemory(usize),
-    /// The numbered line is not valid text.
-    #[error("line {0} is not valid text; save it as UTF-8")]
-    Encoding(usize),
-    /// The numbered line is too long to hold.
-    #[error("line {0} is longer than {limit} MiB; add line breaks", limit = MAX_LINE_BYTES >> 20)]
-    LongLine(usize),
-}
-
-impl HostError {
-    /// A `problem` of [`Model::direction`], with the directions that `model` does have.
-    pub fn languages(problem: Error, model: &Model) -> Self {
-        Self::Languages { problem, directions: model.languages().to_string() }
-    }
-
-    /// Whether the caller's own callback stopped the work.
-    pub fn is_cancelled(&self) -> bool {
-        matches!(self, Self::Translator(Error::Cancelled))
-    }
-}

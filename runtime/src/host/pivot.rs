@@ -41,8 +41,9 @@ pub(super) fn compose((first, mut second): (&Translation, Translation)) -> Trans
 /// is as sure and as complete as the worst of them.
 fn compose_segments(first: &[Segment], second: &[Segment]) -> Vec<Segment> {
     let (mut first, mut second) = (first.iter().peekable(), second.iter().peekable());
-    // The end of each step's last segment, in the middle text and in its other one. What follows it
-    // is the same in both.
+    // Where each step's latest segment ends: `back` in the middle text and the source, `forth` in
+    // the middle text and the target. Text between segments is copied, so `across` can carry a
+    // later place of the middle text over to the other one.
     let (mut back, mut forth) = ((0, 0), (0, 0));
     let across = |(middle, other): (usize, usize), at: usize| other + at - middle;
     let mut composed = Vec::new();

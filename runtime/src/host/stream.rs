@@ -48,7 +48,8 @@ fn read_window(
         Some(_) if window.len() > MAX_LINE_BYTES => {
             return Err(HostError::LongLine(lines_before + 1));
         }
-        // The last line, whose stray `\r` must not pass for the only kind of line end.
+        // The last line has no end. Earlier ones had `\n`, so it gets one too, or else
+        // `with_unix_line_ends` would take a stray `\r` in it for a line break.
         Some(_) if lines_before > 0 => window.push(b'\n'),
         Some(_) => {}
     }
