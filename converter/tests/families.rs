@@ -171,6 +171,7 @@ fn from_to_and_prefix_choose_the_directions() {
     let directions = |name, flags| Scratch::of(name).flags(flags).fixture.read().directions;
     let [french] = &directions("t5", "--to fr")[..] else { panic!("one direction") };
     assert_eq!(*french, Fixture::named("t5").read().directions[1]);
+    assert_eq!(directions("t5", "--from EN --to fr-CA"), std::slice::from_ref(french));
     let [own] = &directions("t5", "--from zh --to en --prefix rain")[..] else { panic!() };
     assert_eq!((own.from.as_str(), own.to.as_str()), ("zh", "en"));
     let plain = Scratch::of("t5").flags("--prefix=").fixture.read();
@@ -178,7 +179,13 @@ fn from_to_and_prefix_choose_the_directions() {
     assert_eq!(common::frame(&plain, "rain"), framed);
 
     // `>>deu<<` is 2 and `>>nds<<` is 3 in this vocabulary.
-    for (flags, tag) in [("--to de", 2), ("--to deu", 2), ("--from eng --to nds", 3)] {
+    for (flags, tag) in [
+        ("--to de", 2),
+        ("--to deu", 2),
+        ("--from eng --to nds", 3),
+        ("--to de-AT", 2),
+        ("--from en_GB --to NDS", 3),
+    ] {
         assert!(directions("opus-mt", flags).iter().all(|kept| kept.source_prefix == [tag]));
     }
     assert_eq!(directions("firefox", "--to de-CH")[0].to, "de-CH");

@@ -8,12 +8,14 @@ use ndarray::Array1;
 use pocketmt::format::{Activation, BeamStop, NormKind, NormPlacement};
 use serde_json::{Value, json};
 
+use super::parts::directions::with_target_tags;
+use super::parts::language_codes::common_code;
 use super::parts::settings::Settings;
 use super::parts::source::{Source, extension, file_name, names, plain_name};
 use super::parts::special_tokens::END;
 use super::parts::vocabularies::{Files, Fit, Side, Vocabularies, is_sentencepiece};
 use super::parts::weights::Weights;
-use super::parts::{activation, languages, positions};
+use super::parts::{activation, positions};
 use super::{Family, Hints, Model, Sinusoids};
 use crate::checkpoint::{Direction, Generation};
 use crate::container::Format;
@@ -56,7 +58,7 @@ fn read(source: &Source, hints: &Hints) -> Result<Model> {
     let (from, to) = language_pair(&source.file).unwrap_or_default();
     let source_suffix = vec![END.find_in(None, &vocabularies.source)?];
     let plain = Direction { from, to, source_prefix: Vec::new(), source_suffix };
-    let directions = languages::with_target_tags(plain, &vocabularies.source);
+    let directions = with_target_tags(plain, &vocabularies.source);
     Ok(Model::new(network, vocabularies, generation, directions))
 }
 
@@ -261,7 +263,7 @@ fn language_pair(path: &Path) -> Option<(String, String)> {
     let name = plain_name(path);
     let [_, pair, kind, ..] = name.split('.').collect::<Vec<_>>()[..] else { return None };
     let (from, to) = pair.split_at_checked(2)?;
-    let is_language = |code: &str| code.len() == 2 && languages::common_code(code) == code;
+    let is_language = |code: &str| code.len() == 2 && common_code(code) == code;
     let is_firefox = kind.starts_with("intgemm") || kind == "spm";
     (is_firefox && is_language(from) && is_language(to)).then(|| (from.into(), to.into()))
 }

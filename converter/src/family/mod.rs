@@ -18,7 +18,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use hints::{Frame, Hints, Sinusoids};
-use parts::languages;
+use parts::directions::{select_languages, select_pairs};
 use parts::source::Source;
 use parts::vocabularies::Vocabularies;
 
@@ -85,11 +85,8 @@ pub fn read(source: &Path, hints: &Hints) -> Result<Checkpoint> {
 
     let (source_vocabulary, target_vocabulary) = model.vocabularies.finish(&model.generation);
     let (directions, targets) = match model.targets[..] {
-        [] => (languages::select(model.directions, hints)?, Vec::new()),
-        _ => (
-            languages::select_side(&model.directions, |it| &it.from, "--from", &hints.from)?,
-            languages::select_side(&model.targets, |it| &it.codes, "--to", &hints.to)?,
-        ),
+        [] => (select_pairs(&model.directions, hints)?, Vec::new()),
+        _ => select_languages(&model.directions, &model.targets, hints)?,
     };
     Ok(Checkpoint {
         network: model.network,

@@ -4,10 +4,12 @@ use anyhow::Result;
 use pocketmt::format::NormPlacement;
 
 use super::parts::bart_layout::{self, Variant};
+use super::parts::directions::with_target_tags;
+use super::parts::language_codes::common_code;
 use super::parts::settings::Settings;
 use super::parts::source::Source;
 use super::parts::vocabularies::{Files, Fit, Side, Vocabularies};
-use super::parts::{hugging_face, languages, positions};
+use super::parts::{hugging_face, positions};
 use super::{Family, Hints, Model, Sinusoids};
 use crate::checkpoint::Direction;
 
@@ -50,13 +52,13 @@ fn read(source: &Source, hints: &Hints) -> Result<Model> {
     let banned = &mut generation.banned_tokens;
     banned.extend(padding.filter(|id| !banned.contains(id) && *id != generation.end_token));
 
-    let language = |key| tokenizer.or(key, String::new()).map(|code| languages::common_code(&code));
+    let language = |key| tokenizer.or(key, String::new()).map(|code| common_code(&code));
     let plain = Direction {
         from: language("source_lang")?,
         to: language("target_lang")?,
         source_prefix: Vec::new(),
         source_suffix: vec![vocabularies.source.id("</s>").unwrap_or(generation.end_token)],
     };
-    let directions = languages::with_target_tags(plain, &vocabularies.source);
+    let directions = with_target_tags(plain, &vocabularies.source);
     Ok(Model::new(network, vocabularies, generation, directions))
 }

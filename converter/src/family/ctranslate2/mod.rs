@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use pocketmt::format::BeamStop;
 
-use super::parts::languages;
+use super::parts::directions::with_target_tags;
 use super::parts::settings::Settings;
 use super::parts::source::Source;
 use super::parts::vocabularies::{Files, Fit, Side, Vocabularies};
@@ -81,7 +81,7 @@ fn read(source: &Source, hints: &Hints) -> Result<Model> {
         source_prefix: framing(has_start, &tokens.start)?.into_iter().chain(task).collect(),
         source_suffix: framing(has_end, &tokens.end)?.into_iter().collect(),
     };
-    let directions = languages::with_target_tags(plain, &vocabularies.source);
+    let directions = with_target_tags(plain, &vocabularies.source);
     Ok(Model::new(network, vocabularies, generation, directions))
 }
 

@@ -2,9 +2,9 @@
 
 pub mod activation;
 pub mod bart_layout;
+pub mod directions;
 pub mod hugging_face;
 pub mod language_codes;
-pub mod languages;
 pub mod positions;
 pub mod settings;
 pub mod source;
