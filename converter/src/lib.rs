@@ -35,6 +35,7 @@ mod container;
 mod convert;
 pub mod family;
 pub mod fetch;
+mod file_names;
 mod flag_error;
 #[doc(hidden)]
 pub mod float_pass;

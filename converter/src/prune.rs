@@ -9,14 +9,13 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use ndarray::Axis;
 use pocketmt::Model;
-use pocketmt::tokenizer::Tokenizer;
 use unicode_script::{Script, UnicodeScript};
 
 use crate::checkpoint::{Checkpoint, Generation};
 use crate::flag_error::flag_error;
 use crate::network::Matrix;
 use crate::probe;
-use crate::vocabulary::{Role, Vocabulary};
+use crate::vocabulary::Vocabulary;
 
 type Ids = BTreeSet<u32>;
 
@@ -78,7 +77,7 @@ pub fn keep_vocabulary(checkpoint: &mut Checkpoint, draft: &Model, text: &str) -
 /// The source and the target tokens of `text` and of its translation, special ones included.
 fn ids_in_use(checkpoint: &Checkpoint, draft: &Model, text: &str) -> Result<(Ids, Ids)> {
     let Checkpoint { source_vocabulary, target_vocabulary, generation, .. } = checkpoint;
-    let mut source = ids_of(source_vocabulary, text)?;
+    let mut source = Ids::from_iter(source_vocabulary.encode(text.lines())?);
     ensure!(
         !source.is_empty(),
         flag_error!("the text for --keep-vocab is empty; give a sample of the domain")
@@ -88,7 +87,7 @@ fn ids_in_use(checkpoint: &Checkpoint, draft: &Model, text: &str) -> Result<(Ids
     }
     let mut probes = probe::sources(draft, checkpoint, Some(text), usize::MAX)?;
     probe::translate(draft, &mut probes)?;
-    let mut target = ids_of(target_vocabulary, text)?;
+    let mut target = Ids::from_iter(target_vocabulary.encode(text.lines())?);
     target.extend(probes.iter().flat_map(|probe| &probe.target));
     for generation in [generation].into_iter().chain(generation.for_prompts.as_deref()) {
         let Generation { start_token, end_token, first_token, last_token, .. } = *generation;
@@ -97,21 +96,6 @@ fn ids_in_use(checkpoint: &Checkpoint, draft: &Model, text: &str) -> Result<(Ids
     }
     target.extend(checkpoint.targets.iter().map(|language| language.first_token));
     Ok((source, target))
-}
-
-fn ids_of(vocabulary: &Vocabulary, text: &str) -> Result<Ids> {
-    let blob: Vec<u32> = bytemuck::pod_collect_to_vec(&vocabulary.to_bytes(Role::Source)?);
-    let tokenizer = Tokenizer::from_bytes(bytemuck::cast_slice(&blob))?;
-    let (mut tokens, mut scratch) = ([0; 256], vec![0; tokenizer.scratch_len()]);
-    let mut ids = Ids::new();
-    for mut rest in text.lines() {
-        while !rest.is_empty() {
-            let encoded = tokenizer.encode(rest, &mut tokens, &mut scratch);
-            ids.extend(&tokens[..encoded.tokens]);
-            rest = &rest[encoded.bytes..];
-        }
-    }
-    Ok(ids)
 }
 
 /// Adds the ids that are not text, the characters of the scripts that `ids` are in, and the steps

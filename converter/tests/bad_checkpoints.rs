@@ -6,6 +6,7 @@ use std::fs;
 use std::io::Write;
 
 use common::{Fixture, Scratch};
+use pocketmt_converter::FlagError;
 use serde_json::json;
 
 /// A fixture in each container, and the file that holds its weights.
@@ -28,6 +29,8 @@ fn assert_refused(scratch: Scratch, mentions: &[&str]) {
     println!("{message}");
     assert!(!message.contains('\n'), "{message}");
     assert!(mentions.iter().all(|part| message.contains(part)), "{message}");
+    // The Python package respells the flags in these errors as its own keywords.
+    assert_eq!(message.contains("--"), error.is::<FlagError>(), "{message}");
 }
 
 #[test]
@@ -220,4 +223,13 @@ fn files_built_to_exhaust_memory() {
         header.extend((0..200).map(|copy| (format!("all.{copy}"), all.clone())));
     });
     assert_refused(repeated, &["far larger"]);
+}
+
+#[test]
+fn vocabularies_that_only_the_user_can_settle() {
+    let two_files = Scratch::of("marian-untied").write("vocab.old.spm", "");
+    assert_refused(two_files, &["vocab.old.spm, vocab.spm", "--source-vocab"]);
+    let given = |json| Scratch::of("annotated-module").write("source_vocab.json", json);
+    assert_refused(given(r#"["<s>", "</s>", "<unk>", "sub@@"]"#), &["subwords", "--source-vocab"]);
+    assert_refused(given(r#"{"a": ["x"], "b": ["y"]}"#), &["clearly", "--source-vocab"]);
 }

@@ -5,7 +5,8 @@ use pocketmt::format::NormPlacement;
 
 use super::parts::bart_layout::{self, Variant};
 use super::parts::source::Source;
-use super::parts::vocabularies::{Files, Fit, Vocabularies};
+use super::parts::vocabularies::{Fit, Vocabularies};
+use super::parts::vocabulary_files::Files;
 use super::parts::{hugging_face, positions};
 use super::{Family, Hints, Model};
 use crate::checkpoint::Direction;

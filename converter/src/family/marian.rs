@@ -11,14 +11,17 @@ use serde_json::{Value, json};
 use super::parts::directions::with_target_tags;
 use super::parts::language_codes::common_code;
 use super::parts::settings::Settings;
-use super::parts::source::{Source, extension, file_name, names, plain_name};
+use super::parts::side::Side;
+use super::parts::source::Source;
 use super::parts::special_tokens::END;
-use super::parts::vocabularies::{Files, Fit, Side, Vocabularies, is_sentencepiece};
+use super::parts::vocabularies::{Fit, Vocabularies};
+use super::parts::vocabulary_files::{Files, only_file};
 use super::parts::weights::Weights;
 use super::parts::{activation, positions};
 use super::{Family, Hints, Model, Sinusoids};
 use crate::checkpoint::{Direction, Generation};
 use crate::container::Format;
+use crate::file_names::{extension, file_name, is_sentencepiece, plain_name};
 use crate::network::{Attention, FeedForward, Layer, Linear, Mixer, Network, Norm, Ssru, Stack};
 
 pub(super) const FAMILY: Family = Family {
@@ -48,7 +51,7 @@ fn read(source: &Source, hints: &Hints) -> Result<Model> {
     let generation = Generation {
         banned_tokens: match decoding.or("allow-unk", false)? {
             true => Vec::new(),
-            false => Vec::from_iter(vocabularies.target().unknown()),
+            false => vec![vocabularies.target().unknown()],
         },
         beam: decoding.or("beam-size", 1)?,
         beam_stop: BeamStop::Shrunk,
@@ -242,20 +245,13 @@ fn vocabulary_file(source: &Source, decoding: &Settings, side: Side) -> Result<O
     }
     let mut found = source.neighbours(|name| {
         let is_vocabulary = is_sentencepiece(name) || matches!(extension(name), "yml" | "yaml");
-        is_vocabulary
-            && name.contains("vocab")
-            && Side::named_by(name).is_none_or(|own| own == side)
+        is_vocabulary && name.contains("vocab") && side.may_own(name)
     });
     if found.len() > 1 {
         let own_pair = language_pair(&source.file);
         found.retain(|path| language_pair(path).is_none_or(|pair| Some(pair) == own_pair));
     }
-    ensure!(
-        found.len() <= 1,
-        "several files could be its {side} vocabulary ({}); give one with --{side}-vocab",
-        names(&found)
-    );
-    Ok(found.pop())
+    only_file(found, side)
 }
 
 /// Firefox's files are named as in `model.enpt.intgemm.alphas.bin` and `srcvocab.enzh.spm`.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::cache::{Writer, is_plain_name, names_in};
 use super::http::{Client, Download, Size};
 use super::{Progress, Sources, is_hub_id};
+use crate::file_names::is_sentencepiece;
 
 const LARGEST_FILE: u64 = 64 << 30;
 
@@ -179,10 +180,6 @@ impl Repository<'_> {
             .write(&self.receipt_path(), &receipt)?;
         Ok(folder)
     }
-}
-
-fn is_sentencepiece(name: &str) -> bool {
-    name.ends_with(".spm") || name.ends_with(".model")
 }
 
 /// Which of a repository's files a conversion reads; `None` if it has no weights that we read.

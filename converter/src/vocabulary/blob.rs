@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use pocketmt::tokenizer::Tokenizer;
 use pocketmt::tokenizer::layout::{
     ClassRun, Header, LONGEST_KEY, LOOKUP_ONLY, Method, Node, SPACE_MARK, Tables, UNMERGEABLE,
 };
@@ -23,7 +24,7 @@ struct Encoding {
 }
 
 impl Vocabulary {
-    /// The blob that [`pocketmt::tokenizer::Tokenizer::from_bytes`] reads.
+    /// The blob that [`Tokenizer::from_bytes`] reads.
     pub fn to_bytes(&self, role: Role) -> Result<Vec<u8>> {
         let scheme = &self.scheme;
         ensure!(
@@ -59,6 +60,29 @@ impl Vocabulary {
         Ok(blob)
     }
 
+    /// Runs `job` on the runtime's tokenizer for this vocabulary.
+    pub fn with_tokenizer<T>(&self, role: Role, job: impl FnOnce(Tokenizer) -> T) -> Result<T> {
+        // The tokenizer needs its bytes aligned.
+        let blob: Vec<u32> = bytemuck::pod_collect_to_vec(&self.to_bytes(role)?);
+        Ok(job(Tokenizer::from_bytes(bytemuck::cast_slice(&blob))?))
+    }
+
+    /// The ids of `texts`, one after another.
+    pub fn encode<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Result<Vec<u32>> {
+        self.with_tokenizer(Role::Source, |tokenizer| {
+            let (mut tokens, mut scratch) = ([0; 1024], vec![0; tokenizer.scratch_len()]);
+            let mut ids = Vec::new();
+            for mut rest in texts {
+                while !rest.is_empty() {
+                    let encoded = tokenizer.encode(rest, &mut tokens, &mut scratch);
+                    ids.extend(&tokens[..encoded.tokens]);
+                    rest = &rest[encoded.bytes..];
+                }
+            }
+            ids
+        })
+    }
+
     fn all_pieces(&self) -> impl Iterator<Item = &Piece> {
         self.pieces.iter().chain(&self.pieces_without_id)
     }
@@ -82,15 +106,17 @@ impl Vocabulary {
         })
     }
 
-    /// Which unknown character a rule gives makes no difference, unless it is spelled in bytes.
-    /// With one for them all, the usual rules shrink to a tenth.
+    /// The normalisation rules, with one stand-in for all the characters that no piece has. They
+    /// all become the unknown token anyway, and the usual rules shrink to a tenth. That does not
+    /// hold where unknown characters are spelled in bytes, or are part of a word to look up.
     fn rules(&self) -> Rules {
         const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
         let Scheme { rules, method, byte_fallback, .. } = &self.scheme;
         let known: HashSet<char> = self.all_pieces().flat_map(|piece| piece.text.chars()).collect();
-        let matter = *byte_fallback || !method.is_sentencepiece() || known.contains(&UNKNOWN);
+        let keeps_all = *byte_fallback || !method.is_sentencepiece() || known.contains(&UNKNOWN);
         let is_space = |c| c == ' ' || SPACE_MARK.contains(c);
-        rules.respelled(|c| if matter || is_space(c) || known.contains(&c) { c } else { UNKNOWN })
+        rules
+            .respelled(|c| if keeps_all || is_space(c) || known.contains(&c) { c } else { UNKNOWN })
     }
 
     /// The pieces that normalised text can match, as it spells them, with their numbers.
@@ -102,7 +128,7 @@ impl Vocabulary {
             .collect();
         let key = |piece: &Piece| {
             let can_match = match piece.kind {
-                // It turns up only as a run of unknown characters.
+                // SentencePiece gives such a piece only as a run of characters that it does not know.
                 Kind::Unlisted => !piece.text.contains(|c| listed_characters.contains(&c)),
                 Kind::Bytes => self.scheme.method == Method::ByteBpe,
                 _ => is_listed(piece),

@@ -177,8 +177,8 @@ impl Vocabulary {
         self.pieces.len()
     }
 
-    pub fn unknown(&self) -> Option<u32> {
-        Some(self.unknown)
+    pub fn unknown(&self) -> u32 {
+        self.unknown
     }
 
     /// A relative weight per id, for drawing plausible random text. Ids that ordinary text does

@@ -15,7 +15,7 @@ use pocketmt_converter::checkpoint::Checkpoint;
 use pocketmt_converter::family::{self, Hints};
 use pocketmt_converter::float_pass::Example;
 use pocketmt_converter::network::Matrix;
-use pocketmt_converter::vocabulary::{Role, Vocabulary};
+use pocketmt_converter::vocabulary::Role;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde::Deserialize;
@@ -154,29 +154,21 @@ pub fn parse_flags(flags: &[String]) -> Hints {
     Hints::from_arg_matches(&command.try_get_matches_from(flags).unwrap()).unwrap()
 }
 
-/// Runs `job` on the runtime's tokenizer for a vocabulary.
-fn with_tokenizer<T>(vocabulary: &Vocabulary, job: impl FnOnce(Tokenizer) -> T) -> T {
-    let blob: Vec<u32> = bytemuck::pod_collect_to_vec(&vocabulary.to_bytes(Role::Both).unwrap());
-    job(Tokenizer::from_bytes(bytemuck::cast_slice(&blob)).unwrap())
-}
-
 /// The ids of `text`, framed for the checkpoint's first direction.
 pub fn frame(checkpoint: &Checkpoint, text: &str) -> Vec<u32> {
     let direction = &checkpoint.directions[0];
-    with_tokenizer(&checkpoint.source_vocabulary, |tokenizer| {
-        let mut ids = vec![0; 1024];
-        let count = tokenizer.encode(text, &mut ids, &mut vec![0; tokenizer.scratch_len()]).tokens;
-        [&direction.source_prefix[..], &ids[..count], &direction.source_suffix].concat()
-    })
+    let ids = checkpoint.source_vocabulary.encode([text]).unwrap();
+    [&direction.source_prefix[..], &ids, &direction.source_suffix].concat()
 }
 
 pub fn decode(checkpoint: &Checkpoint, ids: impl IntoIterator<Item = u32>) -> String {
-    with_tokenizer(&checkpoint.target_vocabulary, |tokenizer| {
+    let decode = |tokenizer: Tokenizer| {
         let (mut decoder, mut text) = (tokenizer.decoder(), String::new());
         ids.into_iter().for_each(|id| decoder.push(id, &mut text).unwrap());
         decoder.finish(&mut text).unwrap();
         text
-    })
+    };
+    checkpoint.target_vocabulary.with_tokenizer(Role::Target, decode).unwrap()
 }
 
 /// A copy of a fixture that a test may change.

@@ -48,7 +48,7 @@ fn other_ids_change_the_numbers_but_not_the_splitting() {
         let pieces =
             pieces.filter(|&piece| piece != "▁the").chain(["😀😀", "▁Fremdwort", "thethe"]);
         let renumbered = original.clone().with_ids(pieces.map(str::to_owned).collect()).unwrap();
-        assert_eq!(renumbered.unknown(), Some(original.len() as u32 - 2));
+        assert_eq!(renumbered.unknown(), original.len() as u32 - 2);
 
         // A piece with no id is unknown, and is neither split further nor fused.
         assert_eq!(split(&renumbered, "the the"), "<unk>|<unk>");

@@ -9,8 +9,10 @@ use pocketmt::format::BeamStop;
 
 use super::parts::directions::with_target_tags;
 use super::parts::settings::Settings;
+use super::parts::side::Side;
 use super::parts::source::Source;
-use super::parts::vocabularies::{Files, Fit, Side, Vocabularies};
+use super::parts::vocabularies::{Fit, Vocabularies};
+use super::parts::vocabulary_files::Files;
 use super::{Family, Hints, Model};
 use crate::checkpoint::{Direction, Generation};
 use crate::container::Format;
@@ -70,7 +72,7 @@ fn read(source: &Source, hints: &Hints) -> Result<Model> {
         !is_t5 || hints.prefix.is_some(),
         flag_error!(
             "it is a T5 model without its task prefixes; give one, as in \
-         --prefix \"translate English to German:\", or --prefix \"\" for none"
+             --prefix \"translate English to German:\", or --prefix \"\" for none"
         )
     );
     let framing = |wanted: bool, token| wanted.then(|| id(&vocabularies.source, token)).transpose();

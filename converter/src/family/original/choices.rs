@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::ends::Ends;
 use super::stacks::{Layout, Stacks};
 use crate::family::parts::activation;
+use crate::family::parts::side::Side;
 use crate::family::parts::source::Source;
-use crate::family::parts::vocabularies::Side;
 use crate::family::{Frame, Hints, Sinusoids};
 use crate::flag_error::flag_error;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::stacks::Stacks;
 use crate::family::Hints;
-use crate::family::parts::vocabularies::Side;
+use crate::family::parts::side::Side;
 use crate::family::parts::weights::Weights;
 use crate::flag_error::flag_error;
 

@@ -9,16 +9,18 @@ mod stacks;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use pocketmt::format::NormKind;
 
-use super::parts::source::{Source, extension, names, plain_name};
+use super::parts::side::Side;
+use super::parts::source::Source;
 use super::parts::special_tokens::{END, START};
-use super::parts::vocabularies::{Files, Fit, Side, Vocabularies, is_sentencepiece};
+use super::parts::vocabularies::{Fit, Vocabularies};
+use super::parts::vocabulary_files::{Files, only_file};
 use super::parts::{positions, word_list};
 use super::{Family, Hints, Model};
 use crate::checkpoint::{Direction, Generation};
-use crate::flag_error::flag_error;
+use crate::file_names::{extension, is_sentencepiece, is_word_list, plain_name};
 use crate::network::{Network, Stack};
 use choices::Choices;
 use ends::Ends;
@@ -66,16 +68,8 @@ fn read(source: &Source, hints: &Hints) -> Result<Model> {
     let direction = Direction {
         from: choices.from,
         to: choices.to,
-        source_prefix: frame
-            .has_start()
-            .then(|| start(vocabulary))
-            .into_iter()
-            .collect::<Result<_>>()?,
-        source_suffix: frame
-            .has_end()
-            .then(|| end(vocabulary))
-            .into_iter()
-            .collect::<Result<_>>()?,
+        source_prefix: Vec::from_iter(frame.has_start().then(|| start(vocabulary)).transpose()?),
+        source_suffix: Vec::from_iter(frame.has_end().then(|| end(vocabulary)).transpose()?),
     };
     Ok(Model::new(network, vocabularies, generation, vec![direction]))
 }
@@ -116,30 +110,19 @@ fn network(source: &Source, stacks: &Stacks, ends: &Ends, choices: &Choices) -> 
 
 /// The checkpoint itself if it holds word lists, or else the only likely file beside it.
 fn vocabulary_file(source: &Source, side: Side) -> Result<Option<PathBuf>> {
-    let is_vocabulary =
-        |name: &str| ["vocab", "itos", "stoi"].iter().any(|word| name.contains(word));
     let lists = word_list::lists_in(&source.attributes.values);
-    if lists.iter().any(|(path, _)| is_vocabulary(&path.to_lowercase())) {
+    if lists.iter().any(|(path, _)| is_word_list(&path.to_lowercase())) {
         return Ok(Some(source.file.clone()));
     }
 
-    let is_for_side = |name: &str| Side::named_by(name).is_none_or(|own| own == side);
-    let mut found = source.neighbours(|name| is_sentencepiece(name) && is_for_side(name));
+    let mut found = source.neighbours(|name| is_sentencepiece(name) && side.may_own(name));
     found.retain(|path| plain_name(path) != plain_name(&source.file));
     if found.is_empty() {
         found = source.neighbours(|name| {
             let is_list =
                 matches!(extension(name), "txt" | "json" | "yml" | "pt" | "pth" | "pkl" | "vocab");
-            is_list && is_vocabulary(name) && is_for_side(name)
+            is_list && is_word_list(name) && side.may_own(name)
         });
     }
-    ensure!(
-        found.len() <= 1,
-        flag_error!(
-            "several files could be its {side} vocabulary ({}); \
-         give each side's with --source-vocab and --target-vocab",
-            names(&found)
-        )
-    );
-    Ok(found.pop())
+    only_file(found, side)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use crate::family::parts::vocabularies::Side;
+use crate::family::parts::side::Side;
 use crate::family::parts::weights::{Weights, split};
 use crate::flag_error::flag_error;
 use crate::network::{Attention, FeedForward, Layer, Mixer, Norm};

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::container::text;
+use crate::file_names::file_name;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -20,12 +21,12 @@ impl Settings {
     /// A JSON object; empty if there is no such file.
     pub fn from_json(path: &Path) -> Result<Self> {
         let values = if path.exists() { text::read_json(path)? } else { BTreeMap::new() };
-        Ok(Self { name: super::source::file_name(path), values })
+        Ok(Self { name: file_name(path), values })
     }
 
     pub fn from_yaml(path: &Path) -> Result<Self> {
         let values = text::read_yaml(path)?.into_iter().collect();
-        Ok(Self { name: super::source::file_name(path), values })
+        Ok(Self { name: file_name(path), values })
     }
 
     /// `None` if the value is absent or null.

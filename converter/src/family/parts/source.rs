@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::settings::Settings;
 use super::weights::Weights;
 use crate::container::{Container, Format, text};
+use crate::file_names::{extension, file_name, names, plain_name};
 
 /// In order of preference. The last is where an Argos Translate package keeps its model.
 const USUAL_NAMES: [&str; 6] = [
@@ -120,21 +121,4 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     files.sort_by_cached_key(|path| (plain_name(path), path.clone()));
     files.dedup_by_key(|path| plain_name(path));
     Ok(files)
-}
-
-pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// A file's name in lower case, without any `.gz`.
-pub fn plain_name(path: &Path) -> String {
-    file_name(path).to_lowercase().trim_end_matches(".gz").to_owned()
-}
-
-pub fn extension(name: &str) -> &str {
-    name.rsplit_once('.').map_or("", |(_, extension)| extension)
-}
-
-pub fn names(paths: &[PathBuf]) -> String {
-    paths.iter().map(|path| file_name(path)).collect::<Vec<_>>().join(", ")
 }

@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::source::{extension, plain_name};
-use super::vocabularies::Side;
+use super::side::Side;
 use crate::container::{Container, text};
+use crate::file_names::{extension, plain_name};
+use crate::flag_error::flag_error;
 
 /// A list shorter than this cannot hold even the special tokens.
 const SHORTEST: usize = 4;
@@ -84,20 +85,21 @@ fn by_id(entries: Vec<(String, Value)>) -> Result<Vec<String>> {
 
 /// The list that a file of several holds for one side: named for it, or in a (source, target) pair.
 fn choose(lists: &[(&str, Vec<String>)], side: Side) -> Result<Vec<String>> {
+    // The lists whose paths pass `test` must all be the same, as `itos` and `stoi` are.
     let agreed = |test: &dyn Fn(&str) -> bool| {
         let mut chosen = lists.iter().filter(|(path, _)| test(path)).map(|(_, words)| words);
         chosen.next().filter(|&first| chosen.all(|other| other == first)).cloned()
     };
-    let place = if side == Side::Source { "0" } else { "1" };
+    let place = side.pick("0", "1");
     let chosen = agreed(&|path| Side::named_by(path) == Some(side))
         .or_else(|| agreed(&|path| Side::named_by(path).is_none()))
         .or_else(|| agreed(&|path| path.split('.').next() == Some(place)));
     match (chosen, lists) {
         (Some(words), _) => Ok(words),
         (None, []) => bail!("it holds no list of words, nor a dict that numbers them from 0"),
-        (None, _) => bail!(
+        (None, _) => bail!(flag_error!(
             "none of its lists is clearly the {side} side's; save that one alone and give it with \
              --{side}-vocab"
-        ),
+        )),
     }
 }
