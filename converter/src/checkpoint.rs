@@ -19,7 +19,7 @@ pub struct Checkpoint {
     pub directions: Vec<Direction>,
     /// If there are any, the directions are source languages, each translated into all of these.
     pub targets: Vec<Target>,
-    /// How long a source its users need: a sentence, a prompt or an article.
+    /// The usual limit on source tokens: enough for a sentence, a prompt or an article.
     pub max_tokens: usize,
     /// The family and the source's name, such as `T5, google-t5/t5-small`. Never a full path.
     pub origin: String,
@@ -58,6 +58,7 @@ pub struct Generation {
     /// Never generated.
     pub banned_tokens: Vec<u32>,
     pub beam: usize,
+    /// When a beam search has finished enough hypotheses.
     pub beam_stop: BeamStop,
     /// A finished hypothesis of `n` tokens, the end included, scores `log p / n^length_penalty`.
     pub length_penalty: f32,
@@ -76,7 +77,21 @@ pub struct Generation {
     pub for_prompts: Option<Box<Generation>>,
 }
 
+impl Direction {
+    /// The tokens around the source text.
+    pub fn frame(&self) -> impl Iterator<Item = u32> {
+        self.source_prefix.iter().chain(&self.source_suffix).copied()
+    }
+}
+
 impl Generation {
+    /// The tokens that start, end or are forced into a reply, those for prompts included.
+    pub fn special_tokens(&self) -> impl Iterator<Item = u32> {
+        let both = [self].into_iter().chain(self.for_prompts.as_deref());
+        both.flat_map(|it| [it.start_token, Some(it.end_token), it.first_token, it.last_token])
+            .flatten()
+    }
+
     /// Greedy search with no rules.
     pub fn plain(start_token: Option<u32>, end_token: u32) -> Self {
         Self {

@@ -11,7 +11,7 @@ use ndarray::Axis;
 use pocketmt::Model;
 use unicode_script::{Script, UnicodeScript};
 
-use crate::checkpoint::{Checkpoint, Generation};
+use crate::checkpoint::{Checkpoint, Direction, Generation};
 use crate::flag_error::flag_error;
 use crate::network::Matrix;
 use crate::probe;
@@ -22,7 +22,7 @@ type Ids = BTreeSet<u32>;
 /// `draft` is `checkpoint` as it is now, packed. `text` may mix both languages.
 pub fn keep_vocabulary(checkpoint: &mut Checkpoint, draft: &Model, text: &str) -> Result<()> {
     let (source, target) = ids_in_use(checkpoint, draft, text)?;
-    let Checkpoint { network, source_vocabulary, target_vocabulary, generation, .. } = checkpoint;
+    let Checkpoint { network, source_vocabulary, target_vocabulary, .. } = checkpoint;
     let mut source = with_spelling(source_vocabulary, source);
     let mut target = with_spelling(target_vocabulary, target);
     let one_vocabulary = Arc::ptr_eq(source_vocabulary, target_vocabulary);
@@ -54,24 +54,28 @@ pub fn keep_vocabulary(checkpoint: &mut Checkpoint, draft: &Model, text: &str) -
         true => source_vocabulary.clone(),
         false => Arc::new(target_vocabulary.select(&target)),
     };
+    renumber_special_tokens(checkpoint, &source, &target);
+    Ok(())
+}
 
+/// `source` and `target` are the old ids that stay, in order.
+fn renumber_special_tokens(checkpoint: &mut Checkpoint, source: &[usize], target: &[usize]) {
     let place = |list: &[usize], id: u32| list.binary_search(&(id as usize)).map(|at| at as u32);
     let renumber = |list, id: &mut u32| *id = place(list, *id).expect("special tokens are kept");
-    let mut settings = Some(generation);
+    let mut settings = Some(&mut checkpoint.generation);
     while let Some(generation) = settings {
         let Generation { start_token, end_token, first_token, last_token, banned_tokens, .. } =
             generation;
         let optional = [start_token, first_token, last_token].into_iter().flatten();
-        optional.chain([end_token]).for_each(|id| renumber(&target, id));
-        *banned_tokens = banned_tokens.iter().filter_map(|&id| place(&target, id).ok()).collect();
+        optional.chain([end_token]).for_each(|id| renumber(target, id));
+        *banned_tokens = banned_tokens.iter().filter_map(|&id| place(target, id).ok()).collect();
         settings = generation.for_prompts.as_deref_mut();
     }
     for direction in &mut checkpoint.directions {
         let frame = direction.source_prefix.iter_mut().chain(&mut direction.source_suffix);
-        frame.for_each(|id| renumber(&source, id));
+        frame.for_each(|id| renumber(source, id));
     }
-    checkpoint.targets.iter_mut().for_each(|language| renumber(&target, &mut language.first_token));
-    Ok(())
+    checkpoint.targets.iter_mut().for_each(|language| renumber(target, &mut language.first_token));
 }
 
 /// The source and the target tokens of `text` and of its translation, special ones included.
@@ -82,18 +86,12 @@ fn ids_in_use(checkpoint: &Checkpoint, draft: &Model, text: &str) -> Result<(Ids
         !source.is_empty(),
         flag_error!("the text for --keep-vocab is empty; give a sample of the domain")
     );
-    for direction in &checkpoint.directions {
-        source.extend(direction.source_prefix.iter().chain(&direction.source_suffix));
-    }
+    source.extend(checkpoint.directions.iter().flat_map(Direction::frame));
     let mut probes = probe::sources(draft, checkpoint, Some(text), usize::MAX)?;
     probe::translate(draft, &mut probes)?;
     let mut target = Ids::from_iter(target_vocabulary.encode(text.lines())?);
     target.extend(probes.iter().flat_map(|probe| &probe.target));
-    for generation in [generation].into_iter().chain(generation.for_prompts.as_deref()) {
-        let Generation { start_token, end_token, first_token, last_token, .. } = *generation;
-        target
-            .extend([start_token, Some(end_token), first_token, last_token].into_iter().flatten());
-    }
+    target.extend(generation.special_tokens());
     target.extend(checkpoint.targets.iter().map(|language| language.first_token));
     Ok((source, target))
 }

@@ -26,7 +26,8 @@ use crate::checkpoint::{Checkpoint, Direction, Generation, Target};
 use crate::flag_error::flag_error;
 use crate::network::{Mixer, Network};
 
-const FAMILIES: [Family; 8] = [
+/// The first that recognises a source reads it.
+const FAMILIES: &[Family] = &[
     marian::FAMILY,
     ctranslate2::FAMILY,
     t5::FAMILY,
@@ -39,6 +40,7 @@ const FAMILIES: [Family; 8] = [
 
 struct Family {
     name: &'static str,
+    /// Whether the source is meant to be of this family, however damaged it may be.
     recognises: fn(&Source) -> bool,
     /// Whether it has a use for one of the flags that [`Hints::special_flags`] lists.
     takes_flag: fn(&str) -> bool,
@@ -56,7 +58,7 @@ struct Model {
 }
 
 impl Model {
-    /// One that reads a sentence at a time.
+    /// A model whose sources are single sentences, and whose directions are pairs.
     fn new(
         network: Network,
         vocabularies: Vocabularies,
@@ -107,7 +109,7 @@ fn detect(source: &Source) -> Result<&'static Family> {
         return Ok(family);
     }
     let file = source.file.display();
-    let supported = FAMILIES.map(|family| family.name).join(", ");
+    let supported = Vec::from_iter(FAMILIES.iter().map(|family| family.name)).join(", ");
     match source.model_type() {
         Some(kind) => bail!("{file} is a `{kind}` model; the supported families are {supported}"),
         None => bail!(
@@ -135,15 +137,11 @@ fn checked(model: Model) -> Result<Model> {
 
     let source_rows = network.encoder.embeddings.values.nrows();
     let target_rows = network.output.values.nrows();
-    let framing =
-        model.directions.iter().flat_map(|d| d.source_prefix.iter().chain(&d.source_suffix));
-    let special = generation.banned_tokens.iter().chain(&generation.start_token);
-    let languages = model.targets.iter().map(|target| &target.first_token);
-    let forced = generation.first_token.iter().chain(&generation.last_token).chain(languages);
-    let special = special.chain(forced).chain([&generation.end_token]);
-    for (&id, rows) in
-        framing.map(|id| (id, source_rows)).chain(special.map(|id| (id, target_rows)))
-    {
+    let framing = model.directions.iter().flat_map(Direction::frame).map(|id| (id, source_rows));
+    let languages = model.targets.iter().map(|target| target.first_token);
+    let banned = generation.banned_tokens.iter().copied();
+    let special = generation.special_tokens().chain(languages).chain(banned);
+    for (id, rows) in framing.chain(special.map(|id| (id, target_rows))) {
         ensure!((id as usize) < rows, "special token {id} is beyond the model's {rows} tokens");
     }
     Ok(model)
