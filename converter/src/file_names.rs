@@ -28,3 +28,11 @@ pub fn is_sentencepiece(name: &str) -> bool {
 pub fn is_word_list(name: &str) -> bool {
     ["vocab", "itos", "stoi"].iter().any(|word| name.contains(word))
 }
+
+/// Whether it ends as a model file, a checkpoint or one of their companions does. `.pt` is left
+/// out, since Portuguese text ends so too.
+pub fn is_model_file(name: &str) -> bool {
+    let weights = ["pmt", "safetensors", "bin", "gz", "npz", "pth"];
+    let companions = ["json", "yml", "yaml", "spm", "model", "pkl"];
+    weights.iter().chain(&companions).any(|&ending| extension(name) == ending)
+}

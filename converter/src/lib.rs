@@ -28,6 +28,7 @@
 #![deny(missing_docs)]
 
 mod algebra;
+mod cached;
 mod check;
 #[doc(hidden)]
 pub mod checkpoint;
@@ -59,9 +60,9 @@ pub mod vocabulary;
 pub use check::Agreement;
 pub use convert::{Conversion, Settings, convert};
 pub use flag_error::FlagError;
-pub use open::{ChoiceError, Observer, open_engine};
+pub use open::{ChoiceError, open_engine};
 pub use pack::{Chip, ModelBytes, repack};
 pub use pocketmt::format::{CacheKind, WeightKind};
 #[doc(hidden)]
 pub use replace::{replace_file, spare_inputs};
-pub use source::Source;
+pub use source::{Observer, Source};

@@ -5,20 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use pocketmt::{Engine, EngineOptions, HostError, ModelError, ModelFile};
 
-use crate::fetch::{PIVOT, Progress};
-use crate::{Conversion, Settings, Source, convert};
-
-/// Hears of downloads and conversions. `()` hears nothing.
-pub trait Observer: Progress {
-    /// A stage of a conversion begins.
-    fn stage(&self, _stage: &str) {}
-    /// Something is worth knowing.
-    fn note(&self, _message: &str) {}
-    /// Something may be amiss.
-    fn warn(&self, _message: &str) {}
-}
-
-impl Observer for () {}
+use crate::cached::converted;
+use crate::fetch::PIVOT;
+use crate::{Observer, Source};
 
 /// What [`open_engine`] was given chooses no model.
 #[derive(Debug, thiserror::Error)]
@@ -80,29 +69,4 @@ fn open_named(name: &Path, observer: &dyn Observer) -> Result<ModelFile> {
 fn may_be_source(name: &Path, error: &HostError) -> bool {
     let not_ours = matches!(error, HostError::Model(ModelError::Foreign)) || !name.is_file();
     not_ours && name.extension().is_none_or(|extension| extension != "pmt")
-}
-
-fn converted(source: &Source, observer: &dyn Observer) -> Result<ModelFile> {
-    source.cached(|source| {
-        observer.note("converting the model, which is done only once");
-        Ok(source.convert(&Settings::default(), observer)?.file)
-    })
-}
-
-impl Source {
-    /// Reads and [`convert`]s the checkpoint.
-    pub fn convert(&self, settings: &Settings, observer: &dyn Observer) -> Result<Conversion> {
-        observer.stage("reading the checkpoint");
-        let checkpoint = self.read()?;
-        if !checkpoint.unused_tensors.is_empty() {
-            let names = checkpoint.unused_tensors.join(", ");
-            observer.warn(&format!("these tensors were not used: {names}"));
-        }
-        let conversion = convert(checkpoint, settings, &|stage| observer.stage(stage))?;
-        for (name, kind) in &conversion.raised {
-            let kind = format!("{kind:?}").to_lowercase();
-            observer.note(&format!("{name} is kept at {kind}, as less broke the model"));
-        }
-        Ok(conversion)
-    }
 }

@@ -1,27 +1,31 @@
-//! From what a user names to a checkpoint on disk, and to its model file in the cache.
+//! From what a user names to a checkpoint on disk, and from there to a model.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
-use pocketmt::ModelFile;
-use walkdir::WalkDir;
+use anyhow::{Result, bail};
 
-use crate::checkpoint::Checkpoint;
 use crate::family::{self, Hints};
-use crate::fetch::{self, Progress, Provider, Sources};
-use crate::{ModelBytes, replace_file};
+use crate::fetch::{Progress, Provider, Sources, is_hub_id};
+use crate::file_names::{extension, file_name, is_model_file};
+use crate::{Conversion, Settings, convert};
 
-/// The endings of model files, checkpoints, and the files beside them that a conversion may read.
-const EXTENSIONS: [&str; 12] =
-    ["pmt", "safetensors", "bin", "gz", "npz", "pth", "json", "yml", "yaml", "spm", "model", "pkl"];
+/// Hears of downloads and conversions. `()` hears nothing.
+pub trait Observer: Progress {
+    /// A stage of a conversion begins.
+    fn stage(&self, _stage: &str) {}
+    /// Something is worth knowing.
+    fn note(&self, _message: &str) {}
+    /// Something may be amiss.
+    fn warn(&self, _message: &str) {}
+}
+
+impl Observer for () {}
 
 /// A checkpoint on disk, and what is known of it beyond its files.
 #[derive(Clone, Debug)]
 pub struct Source {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     hints: Hints,
 }
 
@@ -31,16 +35,17 @@ impl Source {
         if name.exists() {
             return Ok(Self { path: name.to_owned(), hints });
         }
-        // A mistyped path is none of the hub's business.
+        // A mistyped path may be private, so it is not looked up on the hub.
+        let file = file_name(name);
         let is_path = name.parent().is_some_and(Path::is_dir)
-            || is_model_file(name)
-            || has_extension(name, "pt");
-        let Some(id) = name.to_str().filter(|id| !is_path && fetch::is_hub_id(id)) else {
+            || is_model_file(&file)
+            || extension(&file) == "pt";
+        let Some(id) = name.to_str().filter(|id| !is_path && is_hub_id(id)) else {
             let message = format!("{} does not exist; check the path", name.display());
             bail!(io::Error::new(io::ErrorKind::NotFound, message));
         };
         hints.name = Some(id.to_owned());
-        Ok(Self { path: fetch::hub_folder(id, progress)?, hints })
+        Ok(Self { path: Sources::from_env()?.hub_folder(id, progress)?, hints })
     }
 
     /// The best public model for a language pair, or else two that meet in English. They are
@@ -60,65 +65,19 @@ impl Source {
         Ok(sources.collect())
     }
 
-    /// Reads the checkpoint, whatever its family.
-    pub fn read(&self) -> Result<Checkpoint> {
-        family::read(&self.path, &self.hints)
-    }
-
-    /// Its model file in the user's cache. `convert` makes that the first time, and again whenever
-    /// the source has changed.
-    pub fn cached(&self, convert: impl FnOnce(&Self) -> Result<ModelBytes>) -> Result<ModelFile> {
-        let folder = fetch::cache_folder()?.join("converted");
-        let source = self.path.canonicalize()?;
-        let model = folder.join(format!("{:016x}.pmt", hash(&source)));
-        let stamp_file = model.with_extension("stamp");
-        let stamp = hash(&(env!("CARGO_PKG_VERSION"), versions_of_files(&source))).to_le_bytes();
-        if fs::read(&stamp_file).is_ok_and(|stored| stored == stamp)
-            && let Ok(file) = ModelFile::open(&model)
-        {
-            return Ok(file);
+    /// Reads and [`convert`]s the checkpoint.
+    pub fn convert(&self, settings: &Settings, observer: &dyn Observer) -> Result<Conversion> {
+        observer.stage("reading the checkpoint");
+        let checkpoint = family::read(&self.path, &self.hints)?;
+        if !checkpoint.unused_tensors.is_empty() {
+            let names = checkpoint.unused_tensors.join(", ");
+            observer.warn(&format!("these tensors were not used: {names}"));
         }
-        fs::create_dir_all(&folder).with_context(|| {
-            format!("cannot create {}; set POCKETMT_CACHE to another folder", folder.display())
-        })?;
-        convert(self)?.save(&model)?;
-        replace_file(&stamp_file, |file| Ok(file.write_all(&stamp)?))?;
-        Ok(ModelFile::open(&model)?)
+        let conversion = convert(checkpoint, settings, &|stage| observer.stage(stage))?;
+        for (name, kind) in &conversion.raised {
+            let kind = format!("{kind:?}").to_lowercase();
+            observer.note(&format!("{name} is kept at {kind}, as less broke the model"));
+        }
+        Ok(conversion)
     }
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own == extension)
-}
-
-fn is_model_file(path: &Path) -> bool {
-    EXTENSIONS.iter().any(|extension| has_extension(path, extension))
-}
-
-/// The name, size and date of each file that converting `source` may read.
-fn versions_of_files(source: &Path) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
-    let (folder, depth) = match source.parent() {
-        Some(parent) if source.is_file() => (parent, 1),
-        _ => (source, 2),
-    };
-    let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
-    let files = entries.into_iter().flatten().filter(|entry| {
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-        let matters = path == source
-            || is_model_file(path)
-            || name.contains("vocab")
-            || (depth == 2 && ["pt", "ckpt", "tar"].iter().any(|end| has_extension(path, end)));
-        entry.file_type().is_file() && matters && !has_extension(path, "pmt")
-    });
-    let version = |entry: walkdir::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some((entry.into_path(), metadata.len(), metadata.modified().ok()))
-    };
-    files.filter_map(version).collect()
-}
-
-fn hash(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

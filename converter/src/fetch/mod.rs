@@ -96,11 +96,6 @@ pub fn cache_folder() -> Result<PathBuf> {
     }
 }
 
-/// [`Sources::hub_folder`] with the sources of the environment.
-pub fn hub_folder(id: &str, progress: &dyn Progress) -> Result<PathBuf> {
-    Sources::from_env()?.hub_folder(id, progress)
-}
-
 /// Whether `id` has the form of a Hugging Face id: `name` or `owner/name`.
 pub fn is_hub_id(id: &str) -> bool {
     id.split('/').count() <= 2 && !id.contains("--") && id.split('/').all(cache::is_plain_name)
