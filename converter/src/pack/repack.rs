@@ -10,17 +10,16 @@ use pocketmt::format::*;
 use super::{ModelBytes, Sections};
 
 /// What a file's weights are ordered for. Every file runs on every chip, with the same result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Chip {
     /// Every x86-64 and AArch64 processor
     #[default]
     Any,
     /// Also the Cortex-M7 and M33
-    #[cfg_attr(feature = "clap", value(aliases = ["cortex-m7", "cortex-m33"]))]
+    #[value(aliases = ["cortex-m7", "cortex-m33"])]
     CortexM4,
     /// Also the Cortex-M85
-    #[cfg_attr(feature = "clap", value(alias = "cortex-m85"))]
+    #[value(alias = "cortex-m85")]
     CortexM55,
 }
 
