@@ -13,7 +13,7 @@ macro_rules! flag_error {
 pub(crate) use flag_error;
 
 impl FlagError {
-    /// The message, with each flag as `spell` writes its name, such as `max-tokens`.
+    /// The message, with each flag rewritten by `spell`, which is given a name such as `max-tokens`.
     pub fn spelled(&self, spell: impl Fn(&str) -> String) -> String {
         let words = self.0.split(' ').map(|word| match word.strip_prefix("--") {
             Some(rest) => {

@@ -120,7 +120,7 @@ pub enum Sinusoids {
 }
 
 impl Hints {
-    /// Those of the flags given that only some families have a use for.
+    /// The flags that were given, among those that only some families have a use for.
     pub(super) fn special_flags(&self) -> impl Iterator<Item = &'static str> {
         [
             ("--prefix", self.prefix.is_some()),

@@ -115,7 +115,7 @@ impl Sources {
             return Ok(vec![model]);
         }
         let legs = [Pair::new(from, PIVOT)?, Pair::new(PIVOT, to)?];
-        // Only a search tells that the pair has no model, so the note of one spares the next.
+        // Only the network can tell that a pair has no model. A note of that spares asking again.
         let note = self.cache.join("pivots").join(pair.folder_name());
         let cached: Option<Vec<_>> = legs.iter().map(|leg| self.cached_for(leg)).collect();
         if let Some(models) = cached.clone().filter(|_| note.exists()) {

@@ -121,5 +121,6 @@ fn in_units<T: Default>(
 
 /// To the nearest whole number, for magnitudes under 2²². Unlike `f32::round`, this vectorises.
 fn round(x: f32) -> f32 {
+    // The sum is too large to hold a fraction.
     x + ROUNDER - ROUNDER
 }

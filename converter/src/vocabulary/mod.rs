@@ -53,7 +53,7 @@ enum Kind {
     Normal,
     /// Kept whole, and safe from normalisation.
     UserDefined,
-    /// Has an id, but the SentencePiece file does not list it.
+    /// Has an id in a separate list, but is not in the SentencePiece model.
     Unlisted,
     /// Never matched, but decoded.
     Unused,
@@ -84,17 +84,19 @@ impl Piece {
     }
 }
 
-/// All that does not depend on ids.
+/// How text is normalised and split, whatever the pieces and their ids.
 #[derive(Clone)]
 struct Scheme {
     method: Method,
     rules: Rules,
     added_space: AddedSpace,
     collapse_spaces: bool,
+    /// Whether an unknown character is spelled in bytes.
     byte_fallback: bool,
     unknown_score: f32,
     /// What the unknown id decodes to.
     unknown_surface: String,
+    /// Whether it has rules to rewrite decoded text, which the runtime cannot apply.
     has_denormalizer: bool,
 }
 
@@ -194,6 +196,7 @@ impl Vocabulary {
             weights[id] = match self.scheme.method {
                 // The platform's own `exp` would make conversion differ between machines.
                 Method::Unigram => libm::expf(piece.score.min(0.0)),
+                // Zipf's law.
                 _ => 1.0 / (rank as f32 + 3.0),
             };
         }

@@ -15,7 +15,8 @@ impl Vocabulary {
         let unknown = ids.iter().position(|&id| id == self.unknown as usize).unwrap_or_default();
         let mut selection = Self::new(pieces.collect(), unknown as u32, self.scheme.clone());
 
-        // Other pieces with no id would now be chosen oftener, and come out as unknown.
+        // Of the pieces without an id, only those that BPE passes through stay. With their rivals
+        // gone, the others would be chosen more often, and they come out as unknown.
         let needed: HashSet<String> = ids.iter().flat_map(|&id| self.parts(id as u32)).collect();
         let without_id = self.pieces_without_id.iter();
         selection.pieces_without_id =
@@ -28,7 +29,7 @@ impl Vocabulary {
         self.parts(id).filter_map(|part| self.id(&part))
     }
 
-    /// Every stretch of a piece's bytes, named as a piece would be.
+    /// Every stretch of a BPE piece's bytes, each named as a piece would be.
     fn parts(&self, id: u32) -> impl Iterator<Item = String> {
         let is_merged = matches!(self.scheme.method, Method::Bpe | Method::ByteBpe);
         let piece = self.pieces.get(id as usize).filter(|_| is_merged);

@@ -6,10 +6,13 @@ use super::{Kind, Piece, Vocabulary};
 
 #[derive(Default)]
 pub struct Spellings {
+    /// Each id's [`Spelling`], and then [`tag::END`].
     pub bytes: Vec<u8>,
+    /// Where every [`SPELLINGS_PER_START`]th spelling begins.
     pub starts: Vec<u32>,
 }
 
+/// A [`tag`] that tells the decoder how to join the text, if it needs one, and the text.
 type Spelling = (Option<u8>, String);
 
 impl Spellings {
@@ -65,11 +68,11 @@ fn spell_word(vocabulary: &Vocabulary, word: &str) -> Spelling {
         "''" => (None, "\"".to_owned()),
         "/" => (Some(tag::OPENING), word.to_owned()),
         "-" if splits_compounds(&vocabulary.pieces) => (Some(tag::OPENING), word.to_owned()),
-        // "it ’ s"
+        // The list's splitter cut "it’s" in three, so the apostrophe joins both ways.
         "'" | "’" if knows("s") && !knows(&format!("{word}s")) => {
             (Some(tag::OPENING), word.into())
         }
-        // "gon na"
+        // The splitters that cut off "n't" also cut "gonna" and "wanna" in two.
         "gon" | "wan" if knows("n't") => (Some(tag::OPENING), format!(" {word}")),
         _ if is_clitic || only(".,;:!?%)]}…،؛؟।") => (None, word.to_owned()),
         _ if is_elision || only("([{¿¡‘$£#") => (Some(tag::OPENING), format!(" {word}")),

@@ -66,16 +66,16 @@ struct Merger<'a> {
     new_value: &'a mut dyn FnMut(u32) -> u32,
     slots: Slots,
     copies: HashMap<Node, Node>,
-    /// Where each list of slots has been put.
+    /// The base at which each list of children has been put, so that equal lists share it.
     bases: HashMap<Vec<(u8, Node)>, usize>,
 }
 
 impl Merger<'_> {
     fn copy(&mut self, node: Node, depth_left: usize) -> Node {
-        // A damaged trie may hold a cycle, which ends at the empty slot that stands in meanwhile.
         if let Some(&copy) = self.copies.get(&node) {
             return copy;
         }
+        // A damaged trie may hold a cycle. It ends here, as the node is empty until it is copied.
         self.copies.insert(node, Node::EMPTY);
         let trie = Trie(self.trie);
         let value = trie.value(node).map(&mut self.new_value);
@@ -102,6 +102,7 @@ impl Merger<'_> {
     }
 }
 
+/// A trie's array while it is built. A node's child for `label` lies at `base ^ label`.
 #[derive(Default)]
 struct Slots {
     nodes: Vec<Node>,

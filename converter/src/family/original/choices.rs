@@ -1,5 +1,7 @@
-//! What the weights cannot show. A flag decides; or else the checkpoint's attributes, which are
-//! rich in a whole module; or else the well-known code whose names the tensors bear.
+//! The settings that the weights cannot show, such as the number of heads.
+//!
+//! A flag decides first. Then come the checkpoint's attributes, of which a pickled module has many.
+//! Last, tensors that are named as in some well-known code are taken to come from that code.
 //!
 //! Nothing more is guessed, because a wrong guess still translates fluently.
 
@@ -148,7 +150,7 @@ impl<'a> Attributes<'a> {
         Ok(Some(first))
     }
 
-    /// In a whole module this is the full name of a function or a class.
+    /// In a pickled module this is the full name of a function or a class.
     fn activation(&self) -> Result<Activation> {
         let name = self.unless(None, "--activation", |path, key, value| {
             let name =

@@ -5,10 +5,11 @@ use anyhow::{Context, Result};
 use crate::flag_error::flag_error;
 use crate::vocabulary::Vocabulary;
 
+/// A kind of special token, and how to find it.
 pub struct Special {
     role: &'static str,
     flag: &'static str,
-    /// Bare capitals come last, since they can be words too.
+    /// In order of preference. Those without brackets come last, since they can be words too.
     spellings: &'static [&'static str],
 }
 

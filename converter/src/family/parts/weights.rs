@@ -20,6 +20,7 @@ pub struct Weights {
     tensors: BTreeMap<String, Tensor>,
     /// Every name, without its layer number.
     roles: BTreeSet<String>,
+    /// The names that were read or ignored.
     used: RefCell<BTreeSet<String>>,
     /// The embedding and output tables read so far.
     tables: RefCell<Vec<Arc<Matrix>>>,
@@ -111,7 +112,8 @@ impl Weights {
         }
     }
 
-    /// Zeros if the model was built without this bias, which shows in no other layer having it.
+    /// Zeros if no layer has such a bias, since the model was then built without it. If only this
+    /// layer lacks it, the checkpoint is damaged.
     pub fn bias(&self, name: &str, len: usize) -> Result<Array1<f32>> {
         if self.roles.contains(&without_layer_number(name)) {
             self.vector(name, len)
