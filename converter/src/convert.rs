@@ -174,7 +174,10 @@ fn fit(
         firings.observe(matrix, inputs);
         outliers.iter_mut().for_each(|outliers| outliers.observe(matrix, inputs));
     });
-    outliers.iter().for_each(|outliers| outliers.tame(&mut checkpoint.network));
+    if let Some(outliers) = outliers {
+        outliers.tame(&mut checkpoint.network);
+        precision.fine_steps = outliers.fine_steps();
+    }
     if weights == WeightKind::Int8 {
         firings.sort(&mut checkpoint.network);
     }

@@ -38,6 +38,12 @@ impl Outliers {
         self.channels.insert(matrix.name.clone(), found);
     }
 
+    /// A post-norm decoder has other outliers in its first steps than anywhere else. No mean suits
+    /// both, so those steps need finer inputs.
+    pub fn fine_steps(&self) -> u32 {
+        if self.placement == NormPlacement::Post { 4 } else { 0 }
+    }
+
     pub fn tame(&self, Network { encoder, decoder, .. }: &mut Network) {
         let mut memory_readers = Vec::new();
         let memory = self.tame_stack(encoder, &mut Vec::new());

@@ -10,6 +10,8 @@ use crate::quantize::{Calibration, Int4, Rounded, RoundedLinear, RoundedTable};
 
 pub struct Precision {
     pub cache: CacheKind,
+    /// See [`Header::fine_steps`](pocketmt::format::Header::fine_steps).
+    pub fine_steps: u32,
     usual: WeightKind,
     /// Matrices, by name, that need more than the usual precision.
     pub raised: BTreeMap<String, WeightKind>,
@@ -21,7 +23,7 @@ pub struct Precision {
 impl Precision {
     pub fn new(usual: WeightKind, cache: CacheKind) -> Self {
         let (raised, calibrated, calibrated_tables) = Default::default();
-        Self { cache, usual, raised, calibrated, calibrated_tables }
+        Self { cache, fine_steps: 0, usual, raised, calibrated, calibrated_tables }
     }
 
     pub fn kind(&self, matrix: &Matrix) -> WeightKind {

@@ -74,6 +74,7 @@ pub fn pack(
         origin: sections.add(checkpoint.origin.as_bytes())?,
         licence: sections.add(checkpoint.licence.as_bytes())?,
         lexicon: text::lexicon(&mut sections, checkpoint)?,
+        fine_steps: precision.fine_steps,
     };
     sections.finish(&header)
 }

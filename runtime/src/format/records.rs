@@ -65,6 +65,9 @@ pub struct Header {
     pub licence: Span,
     /// The tables of text handling.
     pub lexicon: LexiconRecord,
+    /// So many of the decoder's first steps have outliers, which int8 cannot hold beside the other
+    /// channels. There, each sublayer's matrices also multiply what rounding leaves of their input.
+    pub fine_steps: u32,
 }
 
 /// The logit of a token that must never be generated: finite, so that sums stay numbers.

@@ -175,6 +175,37 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
     }
 }
 
+#[test]
+fn a_leftover_brings_back_what_an_outlier_drowns() {
+    let (mut random, inputs) = (Random::new(0), 256);
+    let weights = random.fill(inputs / GROUP, Random::int8);
+    let groups = Groups::Int8(&weights);
+    let row_weights = |row| (0..inputs).map(move |column| weight(groups, inputs, row, column));
+    let factors = [PanelFactors {
+        scales: [1.0 / 127.0; LANES],
+        biases: [100.0; LANES],
+        totals: from_fn(|row| row_weights(row).sum::<f64>() as i32),
+    }];
+    let layer = Linear { inputs, factors: &factors, groups, layout: Layout::Standard };
+    let mut x = random.floats(inputs / LANES, 1.0);
+    x[3][5] = -1000.0;
+    let y = agreed("a leftover", |kernels| {
+        let (mut y, mut rest) = (vec![[0.0; LANES]], x.clone());
+        let quantized = &mut Quantized {
+            groups: &mut vec![Zeroable::zeroed(); Quantized::room(1, inputs)],
+            scales: &mut [Zeroable::zeroed()],
+        };
+        kernels.linear(&layer, &x, &mut y, Finish::Store, quantized);
+        kernels.add_leftover(&layer, &x, &mut y, &mut rest, quantized);
+        y
+    });
+    // One rounding alone makes zeros of the other inputs, and is off by about 7.
+    for (row, &found) in y.iter().enumerate() {
+        let products = row_weights(row).zip(x.as_flattened()).map(|(w, &x)| w * f64::from(x));
+        assert_close(found, products.sum::<f64>() / 127.0 + 100.0, 0.2);
+    }
+}
+
 fn assert_same_in_any_layout_and_little_room(
     layer: &Linear,
     x: &[Vector],

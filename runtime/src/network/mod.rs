@@ -4,6 +4,7 @@
 //! padding between them. The encoder gets every token of its segments; the decoder gets the
 //! newest token of each hypothesis.
 
+mod fine;
 mod gaze;
 mod memory;
 mod output;
@@ -13,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 
 pub(crate) use memory::{Memory, View};
 pub(crate) use output::{Allowed, OutputLayer};
-use sublayers::Workspace;
+use sublayers::{Input, Workspace};
 
 use crate::arena::Arena;
 use crate::format::{LANES, NormPlacement, Vector};
@@ -86,13 +87,14 @@ impl<'a> Network<'a> {
 
     /// Reads the pushed rows, and fills the source memories of their segments.
     pub fn encode(&mut self) {
+        self.work.fine.steps = 0;
         // A source memory is free until the encoder is done, so it serves each sublayer in turn.
         let rows = self.run(&self.model.encoder, 0);
         let mut offset = 0;
         for sublayer in self.model.decoder.sublayers() {
             if let Branch::CrossAttention(attention) = sublayer.branch {
                 for (rows, x) in blocks(&self.rows[..rows], self.stream, self.block, self.model) {
-                    self.work.remember(&attention, x, rows, offset);
+                    self.work.remember(&attention, Input { rows, x }, offset);
                 }
                 offset += self.work.memory.source_cache_len;
             }
@@ -102,6 +104,7 @@ impl<'a> Network<'a> {
     /// Advances the hypotheses of the pushed rows, and returns their logits, to be read in order.
     /// They are screened only given `bans`: how many tokens each row must not say, if any.
     pub fn decode<'p>(&'p mut self, bans: Option<&'p [u32]>) -> OutputLayer<'p, 'a> {
+        self.work.fine.steps = self.model.header().fine_steps;
         let rows = self.run(&self.model.decoder, self.work.memory.own_cache_len);
         OutputLayer::new(self.model, &mut self.work, self.stream, rows, bans)
     }
@@ -116,7 +119,6 @@ impl<'a> Network<'a> {
         let stream = &mut self.stream[..rows.len() * width];
         let normalize = |norm: &Norm, x: &mut [Vector]| kernels.normalize(shape, norm, x);
         let pre_norm = shape.norm_placement == NormPlacement::Pre;
-        let last_block = rows.len().saturating_sub(1) / block;
 
         for (row, x) in rows.iter().zip(stream.chunks_exact_mut(width)) {
             embed(model, kernels, stack, row, x);
@@ -127,22 +129,15 @@ impl<'a> Network<'a> {
         for sublayer in stack.sublayers() {
             let norm = pre_norm.then_some(&sublayer.norm);
             // A token may attend to those of later blocks, so all are remembered first.
-            // The last is opened while its input is at hand, and so the blocks go backwards.
-            let mut opened = None;
             if let Branch::SelfAttention(attention) = &sublayer.branch {
-                for (nth, (rows, x)) in blocks(rows, stream, block, model).enumerate() {
-                    let input = branch_input(x, norm, self.normalized, normalize);
-                    work.remember(attention, input, rows, own_cache);
-                    if nth == last_block {
-                        work.project_after(&attention.key_value, &attention.query, input, 0);
-                        opened = Some(nth);
-                    }
+                for (rows, x) in blocks(rows, stream, block, model) {
+                    let x = branch_input(x, norm, self.normalized, normalize);
+                    work.remember(attention, Input { rows, x }, own_cache);
                 }
             }
-            for (nth, (rows, x)) in blocks(rows, stream, block, model).enumerate().rev() {
-                if opened != Some(nth) {
-                    work.open(&sublayer.branch, branch_input(x, norm, self.normalized, normalize));
-                }
+            for (nth, (rows, x)) in blocks(rows, stream, block, model).enumerate() {
+                let input = Input { rows, x: branch_input(x, norm, self.normalized, normalize) };
+                work.open(&sublayer.branch, input);
                 match &sublayer.branch {
                     Branch::SelfAttention(attention) => {
                         work.attend(attention, x, rows, |row| row.own, own_cache, Some(stack));
@@ -153,7 +148,7 @@ impl<'a> Network<'a> {
                         work.attend(attention, x, rows, |row| row.source, source_cache, None);
                     }
                     Branch::Ssru { .. } => work.recur(x, rows, cell),
-                    Branch::FeedForward { down, .. } => work.add(down, x, rows.len()),
+                    Branch::FeedForward { down, .. } => work.add(down, x, rows),
                 }
                 if !pre_norm {
                     normalize(&sublayer.norm, x);
@@ -203,7 +198,7 @@ fn blocks<'x>(
     stream: &'x mut [Vector],
     block: usize,
     model: &Model,
-) -> impl DoubleEndedIterator<Item = (&'x [Row], &'x mut [Vector])> + ExactSizeIterator + use<'x> {
+) -> impl Iterator<Item = (&'x [Row], &'x mut [Vector])> + use<'x> {
     let width = model.header().architecture.padded_width() / LANES;
     rows.chunks(block).zip(stream[..rows.len() * width].chunks_mut(block * width))
 }

@@ -3,6 +3,7 @@
 //! A branch runs in two halves. [`open`](Workspace::open) reads the sublayer's input into the
 //! hidden buffer; then `attend`, `recur` or `add` finishes it and adds the result to the stream.
 
+use super::fine::Fine;
 use super::gaze::Gaze;
 use super::{Memory, Row, View};
 use crate::arena::Arena;
@@ -11,6 +12,13 @@ use crate::kernels::ops::{CacheShape, Finish, Quantized, Queries, RelativeBias};
 use crate::model::parts::{Attention, Branch, Linear, Stack};
 use crate::options::Plan;
 use crate::{Kernels, Model};
+
+/// What a branch reads: a row of `x` for each of `rows`.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'i> {
+    pub rows: &'i [Row],
+    pub x: &'i [Vector],
+}
 
 pub(crate) struct Workspace<'a> {
     pub plan: Plan,
@@ -21,6 +29,7 @@ pub(crate) struct Workspace<'a> {
     pub quantized: Quantized<'a>,
     pub scores: &'a mut [Vector],
     pub gaze: Gaze<'a>,
+    pub fine: Fine<'a>,
 }
 
 impl<'a> Workspace<'a> {
@@ -54,6 +63,7 @@ impl<'a> Workspace<'a> {
             quantized: Quantized { groups: arena.take(room, 1), scales: arena.take(block, 1) },
             gaze: Gaze::new(arena, model, plan),
             scores: arena.take(Queries::scratch_len(&CacheShape::new(shape), longest), 1),
+            fine: Fine::new(arena, model, widest_input),
         }
     }
 
@@ -62,34 +72,25 @@ impl<'a> Workspace<'a> {
     }
 
     /// `hidden[start..] = layer(x)`. Returns where the result ends.
-    fn project(&mut self, layer: &Linear, x: &[Vector], start: usize, finish: Finish) -> usize {
-        let kernels = self.kernels();
-        let into = &mut self.hidden[start..];
-        start + kernels.linear(layer, x, into, finish, &mut self.quantized).len()
-    }
-
-    /// As [`project`](Self::project), for an `x` that has just been through an `earlier` layer.
-    pub fn project_after(&mut self, earlier: &Linear, layer: &Linear, x: &[Vector], start: usize) {
-        let into = &mut self.hidden[start..];
-        self.plan.kernels.linear_after(earlier, layer, x, into, &mut self.quantized);
+    fn project(&mut self, layer: &Linear, input: Input, start: usize, finish: Finish) -> usize {
+        let Self { plan: Plan { kernels, .. }, hidden, quantized, fine, .. } = self;
+        let y = kernels.linear(layer, input.x, &mut hidden[start..], finish, quantized);
+        fine.add_leftovers(*kernels, layer, input, y, quantized);
+        start + y.len()
     }
 
     /// `x ← x + layer(hidden)`
-    pub fn add(&mut self, layer: &Linear, x: &mut [Vector], rows: usize) {
-        let hidden = &mut self.hidden[..rows * layer.input_len()];
-        self.plan.kernels.add_linear(layer, hidden, x, &mut self.quantized);
+    pub fn add(&mut self, layer: &Linear, x: &mut [Vector], rows: &[Row]) {
+        let Self { plan: Plan { kernels, .. }, hidden, quantized, fine, .. } = self;
+        let hidden = &mut hidden[..rows.len() * layer.input_len()];
+        fine.add_leftovers(*kernels, layer, Input { rows, x: hidden }, x, quantized);
+        kernels.add_linear(layer, hidden, x, quantized);
     }
 
     /// Appends the keys and values of `input` to the cache at `offset` in each row's own memory.
-    pub fn remember(
-        &mut self,
-        attention: &Attention,
-        input: &[Vector],
-        rows: &[Row],
-        offset: usize,
-    ) {
+    pub(super) fn remember(&mut self, attention: &Attention, input: Input, offset: usize) {
         self.project(&attention.key_value, input, 0, Finish::Store);
-        let kernels = self.kernels();
+        let (kernels, rows) = (self.kernels(), input.rows);
         let Memory { vectors, shape, .. } = &mut self.memory;
         let pairs = self.hidden.chunks(attention.key_value.output_len());
         for (index, (row, pair)) in rows.iter().zip(pairs).enumerate() {
@@ -102,21 +103,25 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    pub fn open(&mut self, branch: &Branch, input: &[Vector]) {
+    pub(super) fn open(&mut self, branch: &Branch, input: Input) {
+        // Leftovers must be added before the activation.
+        let is_plain_relu = self.activation == Activation::Relu && self.fine.steps == 0;
         match branch {
             Branch::SelfAttention(attention) | Branch::CrossAttention(attention) => {
                 self.project(&attention.query, input, 0, Finish::Store);
             }
             Branch::Ssru { forget, candidate } => {
                 let end = self.project(forget, input, 0, Finish::Store);
-                self.project_after(forget, candidate, input, end);
+                self.project(candidate, input, end, Finish::Store);
             }
-            Branch::FeedForward { up, gate: None, .. } if self.activation == Activation::Relu => {
+            Branch::FeedForward { up, gate: None, .. } if is_plain_relu => {
                 self.project(up, input, 0, Finish::Relu);
             }
             Branch::FeedForward { up, gate, .. } => {
                 let end = self.project(up, input, 0, Finish::Store);
-                gate.inspect(|gate| self.project_after(up, gate, input, end));
+                if let Some(gate) = gate {
+                    self.project(gate, input, end, Finish::Store);
+                }
                 let kernels = self.kernels();
                 let (hidden, gates) = self.hidden.split_at_mut(end);
                 kernels.activate(self.activation, hidden, gate.map(|_| &*gates));
@@ -150,7 +155,7 @@ impl<'a> Workspace<'a> {
             kernels.attend(&self.memory.shape, queries, self.scores);
             done += sequence.len();
         }
-        self.add(&attention.output, x, rows.len());
+        self.add(&attention.output, x, rows);
     }
 
     /// One step of the SSRU whose cell is at `offset` in each row's own memory.

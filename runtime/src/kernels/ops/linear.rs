@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::quantize::{InputScale, Quantized, quantize};
+use super::quantize::{InputScale, Quantized, leftover, quantize};
 use super::{any_layout, staged};
 use crate::format::{F16Group, GROUP, Layout, PanelFactors, Vector, WeightKind};
 use crate::kernels::isa::{Baseline, Floats, IntegerGroup, Isa, Product, Tile, array_of};
@@ -46,26 +46,26 @@ impl Kernels {
         y
     }
 
-    /// As [`linear`](Self::linear), right after that applied an `earlier` layer to the same `x`.
-    pub(crate) fn linear_after(
+    /// `y ← y + W·rest`, where `rest` becomes what rounding drops from the one row `x`.
+    pub(crate) fn add_leftover(
         self,
-        earlier: &Linear,
         layer: &Linear,
         x: &[Vector],
         y: &mut [Vector],
+        rest: &mut [Vector],
         quantized: &mut Quantized,
     ) {
-        let takes_integers = |layer: &Linear| {
-            layer.layout == Layout::Standard && !matches!(layer.groups, Groups::F16(_))
-        };
-        // Whole loops overwrite their input.
-        if Baseline::LOOPS.is_none() && takes_integers(earlier) && takes_integers(layer) {
-            let (rows, sink) =
-                (x.len() / layer.input_len(), Sink::Values { y, finish: Finish::Store });
-            self.multiply_integers(layer, quantized, Output { rows, factors: layer.factors, sink });
-        } else {
-            self.linear(layer, x, y, Finish::Store, quantized);
+        if matches!(layer.groups, Groups::F16(_)) {
+            return;
         }
+        dispatch!(self, |isa| {
+            leftover(isa, x, rest);
+            // The product brings biases, which `y` must not get twice.
+            for (y, factors) in y.iter_mut().zip(layer.factors) {
+                *y = (isa.load(y) - isa.load(&factors.biases)).to_array();
+            }
+        });
+        self.linear(layer, rest, y, Finish::Add, quantized);
     }
 
     /// Applies `layer` to each row of `x`, and keeps a bit for each output: whether it is above

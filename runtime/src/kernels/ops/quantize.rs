@@ -13,6 +13,14 @@ pub struct InputScale {
     pub(super) zero: i32,
 }
 
+impl InputScale {
+    /// `[inverse, shift]`, such that `x · inverse + shift` has the rounded `x` in its lowest bits.
+    #[inline(always)]
+    fn rounding<I: Isa>(self) -> [f32; 2] {
+        [1.0 / self.scale, ROUNDER + (self.zero - I::INPUT_OFFSET) as f32]
+    }
+}
+
 /// Room for quantized rows, which are stored in pairs.
 pub struct Quantized<'a> {
     pub groups: &'a mut [InputGroup],
@@ -43,8 +51,7 @@ pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantize
         *scale = range_of(isa, row);
     }
     for (index, row) in rows.chunks_exact(len).enumerate() {
-        let InputScale { scale, zero } = into.scales[index];
-        let (inverse, shift) = (1.0 / scale, ROUNDER + (zero - I::INPUT_OFFSET) as f32);
+        let [inverse, shift] = into.scales[index].rounding::<I>();
         let pair = &mut into.groups[index / 2 * groups..][..groups];
         if let Some(loops) = I::LOOPS {
             (loops.round)(row, [inverse, shift], pair, index % 2);
@@ -62,6 +69,19 @@ pub fn quantize<I: Isa>(isa: I, rows: &[Vector], len: usize, into: &mut Quantize
                 [octets[0][index % 2], octets[1][index % 2]] = bytemuck::cast(bytes);
             }
         }
+    }
+}
+
+/// What [`quantize`] drops from `row`.
+#[inline(always)]
+pub fn leftover<I: Isa>(isa: I, row: &[Vector], into: &mut [Vector]) {
+    let input @ InputScale { scale, .. } = range_of(isa, row);
+    let [inverse, shift] = input.rounding::<I>();
+    for (rest, x) in into.iter_mut().zip(row) {
+        let (x, shift) = (isa.load(x), isa.splat(shift));
+        // Adding and removing `shift` rounds just as `quantize` does.
+        let steps = x * isa.splat(inverse) + shift - shift;
+        *rest = (x - steps * isa.splat(scale)).to_array();
     }
 }
 
