@@ -46,15 +46,13 @@ impl Lexicon {
         let codes = checkpoint.directions.iter().map(|direction| direction.from.as_str());
         let languages: Vec<_> =
             codes.collect::<BTreeSet<_>>().into_iter().map(Language::of).collect();
-        let blob: Vec<u32> = bytemuck::pod_collect_to_vec(
-            &checkpoint.source_vocabulary.to_bytes(vocabulary::Role::Source)?,
-        );
-        let reader = Reader::new(
-            &checkpoint.source_vocabulary,
-            Tokenizer::from_bytes(bytemuck::cast_slice(&blob))?,
-            &languages,
-        );
+        let source = &checkpoint.source_vocabulary;
+        source.with_tokenizer(vocabulary::Role::Source, |tokenizer| {
+            Self::of(checkpoint, &Reader::new(source, tokenizer, &languages))
+        })
+    }
 
+    fn of(checkpoint: &Checkpoint, reader: &Reader) -> Self {
         let written =
             piece_counts(&checkpoint.target_vocabulary).into_keys().filter(|&c| other_case(c) != c);
         let marks = PUNCTUATION.iter().flat_map(|marks| marks.chars());
@@ -77,13 +75,13 @@ impl Lexicon {
 
         let compositions: BTreeSet<_> =
             described.iter().flat_map(|&(c, _)| compositions(c)).collect();
-        Ok(Self {
+        Self {
             characters: described
                 .into_iter()
                 .map(|(c, (role, partner))| Character::new(c, role, partner))
                 .collect(),
             compositions: compositions.into_iter().collect(),
-        })
+        }
     }
 }
 

@@ -3,23 +3,31 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use bytemuck::{NoUninit, Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
+use bytemuck::{NoUninit, bytes_of, cast_slice};
 use pocketmt::Model;
 use pocketmt::format::{ALIGNMENT, Header, MAGIC, Preamble, Span, VERSION, WeightKind, checksum};
 
 use crate::replace_file;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([u8; ALIGNMENT]);
-
 /// A whole model file in memory, aligned as a mapped one is.
-pub struct ModelBytes(Vec<Line>);
+pub struct ModelBytes {
+    padded: Vec<u8>,
+    start: usize,
+}
 
 impl ModelBytes {
+    fn aligned(mut padded: Vec<u8>) -> Self {
+        let len = padded.len();
+        padded.resize(len + ALIGNMENT, 0);
+        let start = padded.as_ptr().align_offset(ALIGNMENT);
+        padded.copy_within(..len, start);
+        padded.truncate(start + len);
+        Self { padded, start }
+    }
+
     /// The whole file.
     pub fn as_bytes(&self) -> &[u8] {
-        cast_slice(&self.0)
+        &self.padded[self.start..]
     }
 
     /// A view of the model.
@@ -28,10 +36,11 @@ impl ModelBytes {
     }
 
     /// The same file, with a screen that lets this many tokens through.
-    pub(crate) fn with_candidates(self, candidates: u32) -> Result<Self> {
+    pub(crate) fn with_candidates(mut self, candidates: u32) -> Result<Self> {
         let mut header = *self.model().header();
         header.screen.candidates = candidates;
-        Sections { lines: self.0, written: Vec::new() }.finish(&header)
+        self.padded.drain(..self.start);
+        Sections { file: self.padded, written: Vec::new() }.finish(&header)
     }
 
     /// Replaces the file at `path`, as [`replace_file`] does.
@@ -50,28 +59,27 @@ impl AsRef<[u8]> for ModelBytes {
 }
 
 pub struct Sections {
-    lines: Vec<Line>,
+    /// Not yet aligned: a vector of an aligned type is copied as it grows, which doubles its memory.
+    file: Vec<u8>,
     /// The sections so far. One that holds the groups of a matrix also has their kind.
     written: Vec<(Span, Option<WeightKind>)>,
 }
 
 impl Sections {
     pub fn new() -> Self {
-        let front = (size_of::<Preamble>() + size_of::<Header>()).div_ceil(ALIGNMENT);
-        Self { lines: vec![Line::zeroed(); front], written: Vec::new() }
+        let front = (size_of::<Preamble>() + size_of::<Header>()).next_multiple_of(ALIGNMENT);
+        Self { file: vec![0; front], written: Vec::new() }
     }
 
     /// Starts from a copy of a whole file.
     pub fn of(model: &Model) -> Self {
-        let mut lines = vec![Line::zeroed(); model.bytes().len().div_ceil(ALIGNMENT)];
-        cast_slice_mut(&mut lines)[..model.bytes().len()].copy_from_slice(model.bytes());
-        Self { lines, written: Vec::new() }
+        Self { file: model.bytes().to_vec(), written: Vec::new() }
     }
 
     /// Replaces the start of what lies at `span`.
     pub fn overwrite<T: NoUninit>(&mut self, span: Span, items: &[T]) {
         let bytes: &[u8] = cast_slice(items);
-        cast_slice_mut(&mut self.lines[span.line as usize..])[..bytes.len()].copy_from_slice(bytes);
+        self.file[span.line as usize * ALIGNMENT..][..bytes.len()].copy_from_slice(bytes);
     }
 
     /// Appends a section, unless an earlier one starts with the same bytes. So tied tables, a
@@ -92,16 +100,15 @@ impl Sections {
             return Ok(Span::default());
         }
         let is_twin = |(span, own_kind): &&(Span, _)| {
-            let own: &[u8] = cast_slice(&self.lines[span.line as usize..]);
+            let own = &self.file[span.line as usize * ALIGNMENT..];
             *own_kind == kind && own[..span.bytes as usize].starts_with(bytes)
         };
         if let Some((twin, _)) = self.written.iter().find(is_twin) {
             return Ok(Span { line: twin.line, bytes: len });
         }
-        let line = self.lines.len();
-        self.lines.resize(line + bytes.len().div_ceil(ALIGNMENT), Line::zeroed());
-        let span = Span { line: line.try_into()?, bytes: len };
-        self.overwrite(span, bytes);
+        let span = Span { line: (self.file.len() / ALIGNMENT).try_into()?, bytes: len };
+        self.file.extend_from_slice(bytes);
+        self.file.resize(self.file.len().next_multiple_of(ALIGNMENT), 0);
         self.written.push((span, kind));
         Ok(span)
     }
@@ -109,12 +116,14 @@ impl Sections {
     /// Writes the header and the checksum, and checks that the runtime accepts the result.
     pub fn finish(mut self, header: &Header) -> Result<ModelBytes> {
         const PREAMBLE: usize = size_of::<Preamble>();
-        let file: &mut [u8] = cast_slice_mut(&mut self.lines);
+        let file = &mut self.file;
         file[PREAMBLE..][..size_of::<Header>()].copy_from_slice(bytes_of(header));
         let (bytes, checksum) = (file.len() as u64, checksum(file));
         let preamble = Preamble { magic: MAGIC, version: VERSION, bytes, checksum };
         file[..PREAMBLE].copy_from_slice(bytes_of(&preamble));
-        Model::from_bytes(file).context("the model is beyond the limits of the file format")?;
-        Ok(ModelBytes(self.lines))
+        let file = ModelBytes::aligned(self.file);
+        Model::from_bytes(file.as_bytes())
+            .context("the model is beyond the limits of the file format")?;
+        Ok(file)
     }
 }
