@@ -46,7 +46,7 @@ def test_spans_survive_the_built_in_model(pocketmt, cases, weights):
     assert failures(pocketmt, ROOT / f"cli/assets/en-de.{weights}.pmt", cases, None) == []
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="t5-small passes 93; see docs/text.md")
+MISSED = pytest.mark.xfail(strict=True, reason="t5-small passes 94; see docs/text.md")
 
 
 @pytest.mark.parametrize(
@@ -54,13 +54,15 @@ MISSED = pytest.mark.xfail(strict=True, reason="t5-small passes 93; see docs/tex
     [
         ("enpt", "messy_cases"),
         ("t5", "messy_cases"),
+        ("enpt", "more_messy_cases"),
+        pytest.param("t5", "more_messy_cases", marks=MISSED),
         ("enpt", "fresh_cases"),
-        pytest.param("t5", "fresh_cases", marks=MISSED),
+        ("t5", "fresh_cases"),
     ],
 )
 def test_more_messy_text(pocketmt, model, name, file):
-    """Both sets are model-written and model-labelled, with no sight of the code. The first has
-    since guided fixes, and the second has not."""
+    """All are model-written and model-labelled, with no sight of the code. The first two sets have
+    since guided fixes, and the third has not."""
     fresh = [json.loads(line) for line in read_lines(ROOT / f"tests/{file}.jsonl")]
     language = TARGETS[name]
     failed = failures(pocketmt, model(name), fresh, language, "--to", language)
@@ -82,6 +84,9 @@ def with_t5(pocketmt, model, lines, *flags, to="de"):
         ("The doctors are here.", "Ärzte"),
         ("Connection lost (error 7).", "(Fehler 7)"),
         ("Coffee w/o sugar", "ohne"),
+        ("The pool was a bit cold.", "Schwimmbad"),
+        ("Flour", "Mehl"),
+        ("Dirty towels.", "Handtücher"),
     ],
 )
 def test_what_the_bare_t5_invents_or_cannot_spell(pocketmt, model, source, word):

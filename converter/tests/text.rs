@@ -31,7 +31,7 @@ static MODELS: LazyLock<[ModelFile; 2]> = LazyLock::new(|| {
 
 const TERMS: [(&str, &str); 2] = [("night train", "Nachtzug"), ("Blue Fern", "")];
 
-const SPANS: [&str; 24] = [
+const SPANS: [&str; 25] = [
     "https://example.org/a_(b)?c=1&d=2#e",
     "ana.lima@mail.example",
     r"D:\My Files\plan.odt",
@@ -39,6 +39,7 @@ const SPANS: [&str; 24] = [
     "{user}",
     "${HOME}",
     "%1$s",
+    "*|FNAME|*",
     "<b>",
     "</b>",
     "&nbsp;",
@@ -60,6 +61,11 @@ const SPANS: [&str; 24] = [
 
 fn options(text: TextHandling) -> Options<'static> {
     Options { beam: Some(1), text, glossary: Some(&TERMS), ..Options::default() }
+}
+
+fn sentences(text: &str) -> Vec<String> {
+    let model = MODELS[0].model();
+    model.sentences(model.direction(None, None).unwrap(), text).map(String::from).collect()
 }
 
 #[derive(Default)]
@@ -233,8 +239,7 @@ fn sentences_end_where_a_reader_would_end_them() {
     ] {
         let gap = if expected[0].is_ascii() { " " } else { "" };
         let text = expected.join(gap);
-        let sentences: Vec<_> = MODELS[0].model().sentences(&text).collect();
-        assert_eq!(sentences, expected);
+        assert_eq!(sentences(&text), expected);
     }
 }
 
@@ -250,7 +255,7 @@ fn sentences_follow_the_golden_rules() {
     for (language, least) in [("en", 44), ("zh", 2)] {
         let file = std::fs::read(format!("{data}/sentence-split/{language}.json")).unwrap();
         let rules: Vec<Rule> = serde_json::from_slice(&file).unwrap();
-        let holds = |rule: &&Rule| MODELS[0].model().sentences(&rule.text).eq(&rule.sentences);
+        let holds = |rule: &&Rule| sentences(&rule.text) == rule.sentences;
         let passed = rules.iter().filter(holds).count();
         assert!(passed >= least, "{language}: {passed} of {}", rules.len());
     }

@@ -125,7 +125,7 @@ pub(crate) struct Plan {
     pub rows: usize,
     pub screened: bool,
     pub scores: bool,
-    pub alignments: Option<Frame>,
+    pub alignments: Option<Margins>,
     pub choices: Choices,
 }
 
@@ -143,7 +143,7 @@ pub(crate) struct Choices {
 /// How many of a source's first and last tokens are not its text. They draw much attention, but
 /// translate nothing.
 #[derive(Clone, Copy)]
-pub(crate) struct Frame {
+pub(crate) struct Margins {
     pub prefix: usize,
     pub suffix: usize,
 }
@@ -161,7 +161,7 @@ impl Plan {
             rows: within("rows", options.rows, MAX_TOKENS)?,
             screened: !options.full_vocabulary,
             scores: options.scores || beam > 1 || options.text != TextHandling::Raw,
-            alignments: options.alignments.then_some(Frame {
+            alignments: options.alignments.then_some(Margins {
                 prefix: pair.source_prefix.len(),
                 suffix: pair.source_suffix.len(),
             }),

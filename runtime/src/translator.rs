@@ -4,7 +4,7 @@ use core::fmt::{self, Write};
 
 use crate::arena::Arena;
 use crate::options::Plan;
-use crate::search::{Search, Spelled};
+use crate::search::{Search, Spelled, confidence};
 use crate::text::{Cursor, Desk};
 use crate::{Error, Listener, Model, Options, Request, Segment};
 
@@ -109,9 +109,8 @@ impl<'a> Translator<'a> {
         spelled.written?;
         searched?;
         let segment = self.search.with_best(|reply| {
-            let (tokens, complete) =
-                (reply.tokens.len() + usize::from(reply.complete), reply.complete);
-            let confidence = libm::expf(reply.log_probability / tokens.max(1) as f32);
+            let (tokens, complete) = (reply.steps(), reply.complete);
+            let confidence = confidence(reply.log_probability, tokens);
             Segment { source: 0..prompt.len(), target: 0..out.bytes, tokens, confidence, complete }
         });
         listener.segment(&segment);

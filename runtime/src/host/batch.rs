@@ -80,15 +80,11 @@ impl Leg {
         let (taken, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let work = |poll: Poll| {
             self.with_translator(questions.len(), |Translator { desk, search, .. }| {
-                let further = Vec::new();
-                let mut reviewer = Reviewer { desk, tasks: &tasks, further, done: &done, poll };
+                let (further, asked) = Default::default();
+                let mut reviewer =
+                    Reviewer { desk, tasks: &tasks, further, asked, done: &done, poll };
                 let share = iter::from_fn(|| questions.get(taken.fetch_add(1, Relaxed)));
-                search.run(&mut share.map(request), &mut reviewer)?;
-                while !reviewer.further.is_empty() {
-                    let round = mem::take(&mut reviewer.further);
-                    search.run(&mut round.iter().map(request), &mut reviewer)?;
-                }
-                Ok(())
+                search.run(&mut share.map(request), &mut reviewer)
             })
         };
         let bytes = texts.iter().map(|text| text.len()).sum::<usize>() as f32;
@@ -196,11 +192,13 @@ impl Task<'_> {
 
 const TAKES_ALL: &str = "a `String` takes any text";
 
-/// Checks each reply, and gathers what must be asked in a further round.
+/// Checks each reply, and asks again where that is needed.
 struct Reviewer<'r, 'a, 't> {
     desk: &'r mut Desk<'a>,
     tasks: &'r [Mutex<Task<'t>>],
     further: Vec<Question>,
+    /// The latest of those, while the search reads it.
+    asked: Option<Question>,
     /// Bytes of the segments that any thread has finished.
     done: &'r AtomicUsize,
     poll: Poll<'r>,
@@ -214,6 +212,11 @@ impl Listener for Reviewer<'_, '_, '_> {
             Some(tokens) => self.further.push((id, tokens)),
             None => _ = self.done.fetch_add(task.progress.source.len(), Relaxed),
         }
+    }
+
+    fn follow_up(&mut self) -> Option<Request<'_>> {
+        self.asked = self.further.pop();
+        self.asked.as_ref().map(request)
     }
 
     fn poll(&mut self) -> ControlFlow<()> {

@@ -35,7 +35,7 @@ impl<'m> Model<'m> {
     /// Checks every offset, size and shape, but not the weights: that is [`verify`](Self::verify).
     /// Bytes after the model's end, such as the rest of a flash region, are ignored.
     pub fn from_bytes(bytes: &'m [u8]) -> Result<Self, ModelError> {
-        let (preamble, file) = frame(bytes)?;
+        let (preamble, file) = locate(bytes)?;
         let header = &file.0[size_of::<Preamble>()..][..size_of::<Header>()];
         let header: &Header =
             bytemuck::checked::try_from_bytes(header).map_err(|_| Malformed("header"))?;
@@ -53,7 +53,6 @@ impl<'m> Model<'m> {
             directions: file.slice(header.directions).unwrap_or_default(),
             targets: file.slice(header.targets).ok_or(Malformed("list of languages"))?,
         };
-        let words = languages.directions.first().and_then(|first| file.text(first.words));
         let model = Self {
             file,
             checksum: preamble.checksum,
@@ -61,8 +60,7 @@ impl<'m> Model<'m> {
             languages,
             source_tokenizer: tokenizer(header.source_tokenizer)?,
             target_tokenizer: tokenizer(header.target_tokenizer)?,
-            lexicon: Lexicon::new(file, &header.lexicon, words.unwrap_or_default())
-                .ok_or(Malformed("lexicon"))?,
+            lexicon: Lexicon::new(file, &header.lexicon).ok_or(Malformed("lexicon"))?,
             encoder: Stack::new(file, &header.encoder, shape)?,
             decoder: Stack::new(file, &header.decoder, shape)?,
             output,
@@ -186,7 +184,7 @@ impl fmt::Debug for Model<'_> {
 }
 
 /// Finds the model within `bytes`. The result is aligned and holds at least a header.
-fn frame(bytes: &[u8]) -> Result<(Preamble, File<'_>), ModelError> {
+fn locate(bytes: &[u8]) -> Result<(Preamble, File<'_>), ModelError> {
     const LEAST: usize = size_of::<Preamble>() + size_of::<Header>();
     let truncated = |needed| ModelError::Truncated { needed, found: bytes.len() };
     if bytes.is_empty() {

@@ -6,7 +6,7 @@ use crate::Model;
 use crate::arena::Arena;
 use crate::format::{LANES, SublayerKind, Vector};
 use crate::kernels::ops::Queries;
-use crate::options::{Frame, Plan};
+use crate::options::{Margins, Plan};
 
 /// Cross-attention, summed over the heads that align best.
 pub(crate) struct Gaze<'a> {
@@ -32,10 +32,10 @@ impl<'a> Gaze<'a> {
         Self { sums: arena.take(rows, row_len), row_len, first_layer, heads }
     }
 
-    /// The position in a source of `len` tokens that `row` looked at most, within the `frame`.
-    pub fn focus(&self, row: usize, len: usize, frame: Frame) -> u32 {
+    /// The position in a source of `len` tokens that `row` looked at most, within the `margins`.
+    pub fn focus(&self, row: usize, len: usize, margins: Margins) -> u32 {
         let sums = &self.sums[row * self.row_len..].as_flattened()[..len];
-        let text = frame.prefix..len.saturating_sub(frame.suffix);
+        let text = margins.prefix..len.saturating_sub(margins.suffix);
         text.max_by(|&a, &b| sums[a].total_cmp(&sums[b])).unwrap_or(0) as u32
     }
 }

@@ -84,8 +84,8 @@ impl<'p, 'a> OutputLayer<'p, 'a> {
 
     /// If the plan asks for alignments: which of its `source_len` tokens the next row translates.
     pub fn focus(&self, source_len: usize) -> Option<u32> {
-        let frame = self.work.plan.alignments?;
-        Some(self.work.gaze.focus(self.next_row, source_len, frame))
+        let margins = self.work.plan.alignments?;
+        Some(self.work.gaze.focus(self.next_row, source_len, margins))
     }
 
     /// Ranks the next row's best tokens by their logits, and shows `observe` all that it scores.

@@ -61,6 +61,18 @@ pub struct Hypothesis<'a> {
     pub complete: bool,
 }
 
+impl Hypothesis<'_> {
+    /// How many tokens it took, the end token included.
+    pub(crate) fn steps(&self) -> usize {
+        self.tokens.len() + usize::from(self.complete)
+    }
+}
+
+/// The geometric mean of the probabilities of so many `tokens`.
+pub(crate) fn confidence(log_probability: f32, tokens: usize) -> f32 {
+    libm::expf(log_probability / tokens.max(1) as f32)
+}
+
 /// The hypotheses of every slot.
 pub(super) struct Beams<'a> {
     pub slots: &'a mut [Slot],

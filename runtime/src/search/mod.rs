@@ -11,6 +11,7 @@ mod spelled;
 use core::ops::ControlFlow;
 
 pub use beam::Hypothesis;
+pub(crate) use beam::confidence;
 use beam::{Beam, Beams, Slot};
 use sampling::Sampler;
 pub use sampling::Sampling;
@@ -53,6 +54,12 @@ pub trait Listener {
 
     /// A segment of text is written. Only `translate_with` and `generate` call this.
     fn segment(&mut self, _segment: &Segment) {}
+
+    /// A request that the results so far have led to. It joins the running batch, ahead of those
+    /// that wait. Only [`Translator::search`](crate::Translator::search) calls this.
+    fn follow_up(&mut self) -> Option<Request<'_>> {
+        None
+    }
 
     /// Asked before each step. `Break` ends the search with [`Error::Cancelled`].
     fn poll(&mut self) -> ControlFlow<()> {
@@ -161,7 +168,7 @@ impl<'a> Search<'a> {
         loop {
             // Waiting for a few free slots lets the encoder take several segments in one pass.
             if self.free_slots() >= self.plan.batch.div_ceil(8) {
-                let admitted = self.refill(method, &mut requests);
+                let admitted = self.refill(method, &mut requests, listener);
                 self.network.encode();
                 admitted?;
             }
@@ -188,10 +195,11 @@ impl<'a> Search<'a> {
         &mut self,
         method: &Method,
         requests: &mut impl Iterator<Item = Request<'r>>,
+        listener: &mut dyn Listener,
     ) -> Result<(), Error> {
         for slot in 0..self.plan.batch {
             if self.beams.slots[slot].live == 0
-                && let Some(request) = requests.next()
+                && let Some(request) = listener.follow_up().or_else(|| requests.next())
             {
                 self.admit(method, slot, request)?;
             }

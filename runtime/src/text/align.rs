@@ -74,7 +74,7 @@ impl Desk<'_> {
             }
             let token = token_ends.partition_point(|&end| end <= indent + at);
             let position = *reply.alignment.get(token).or(reply.alignment.last())? as usize;
-            let position = position.saturating_sub(self.frame.direction.source_prefix.len());
+            let position = position.saturating_sub(self.source.direction.source_prefix.len());
             let word = sources.iter().find(|(tokens, _)| position < *tokens).or(sources.last())?;
             Some(word.1.clone())
         };
@@ -108,7 +108,8 @@ impl Desk<'_> {
                 (chunk_start, before) = (word.start, tokens);
             }
             let chunk = &draft[chunk_start..word.end];
-            tokens = tokens.max(before + self.draft.encode_raw(chunk, self.frame.room()).tokens);
+            tokens =
+                tokens.max(before + self.draft.speller.encode(chunk, self.source.room()).tokens);
             let Range { start, end } = marks.across(word);
             (tokens, segment.floor_char_boundary(start)..segment.ceil_char_boundary(end))
         });

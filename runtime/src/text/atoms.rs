@@ -156,7 +156,8 @@ impl Atoms<'_> {
             return (Kind::Invisible, text.run_with(&|c| lexicon.is_invisible(c)).len());
         }
         if matches!(first, '»' | '›') && self.is_arrow() {
-            return (Kind::Sign, first.len_utf8());
+            let is_known = lexicon.role(first) != Role::Unknown && lexicon.partner(first) == first;
+            return (if is_known { Kind::Sign } else { Kind::Ornament }, first.len_utf8());
         }
         let place = match self.at {
             0 | 1 => Place::Start,

@@ -1,12 +1,10 @@
 //! Finds replies that are invented or untranslated, and picks a better way to ask.
 //!
-//! A model that has learnt from badly paired text answers some plain sentences with stock ones, and
-//! is unsure as it does. Shown as speech, the same sentence reminds it of better data.
+//! A model is unsure as it invents, so its confidence is the main sign.
 
-use super::buffer::Buffer;
 use super::checks::count_whole;
-use super::scan::{Scan, is_alphabetic, is_cased, is_lowercase, is_whitespace};
-use super::sentences::is_terminator;
+use super::framing::Framing;
+use super::scan::{Scan, is_alphabetic, is_cased, is_lowercase};
 
 /// A reply with less merit than this is as likely invented as not. Merit is confidence, lessened
 /// for each sign of a fault.
@@ -20,51 +18,6 @@ const SHORT_TOKENS: usize = 20;
 const MAX_FRAMINGS: u8 = 12;
 /// A model with fewer tokens is unsure of every rare word, and no surer if it is asked again.
 pub(super) const LEAST_VOCABULARY: usize = 10_000;
-
-/// What is put around a draft, in the order that they are tried.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Framing {
-    #[default]
-    Plain,
-    /// After a dash, as a line of dialogue.
-    Dash,
-    /// With no final period, or with one if it has none.
-    Period,
-    Quotes,
-}
-
-impl Framing {
-    /// The most tokens that a framing adds.
-    pub const TOKENS: usize = 4;
-
-    fn next(self) -> Option<Self> {
-        [Self::Dash, Self::Period, Self::Quotes].get(self as usize).copied()
-    }
-
-    /// Takes the framing off the `reply` to `source`, and moves none of its words. False if quotes
-    /// are left, or cannot be told from the source's.
-    pub fn remove(self, source: &str, reply: &mut Buffer) -> bool {
-        let is_mark = match self {
-            Self::Plain | Self::Period => return true,
-            Self::Dash => |c| matches!(c, ' ' | '-' | '‐'..='―'),
-            Self::Quotes => |c| c == ' ' || is_double_quote(c),
-        };
-        reply.blank(reply.as_str().run(is_mark).len());
-        if self == Self::Dash {
-            return true;
-        }
-        let text = reply.as_str().without_end(is_whitespace);
-        let closed = text.without_end(is_terminator);
-        if is_double_quote(closed.last()) {
-            reply.truncate(closed.without_end(is_mark).len());
-        }
-        !reply.as_str().has(is_double_quote) && !source.has(is_double_quote)
-    }
-}
-
-fn is_double_quote(c: char) -> bool {
-    matches!(c, '"' | '“'..='‟' | '«' | '»' | '「'..='』')
-}
 
 /// The framings that have been tried on one stretch of text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -103,13 +56,23 @@ impl Doubt {
     }
 }
 
-/// From 1 down to 0, as more of the words of `draft` are only copied. Those with a capital may be
-/// names, and a few others are the same in both languages.
-pub(super) fn translatedness(draft: &str, reply: &str) -> f32 {
+/// From 1 down to 0, as more of the words of `draft` are only copied. A capitalised word may be a
+/// name, so it counts only if it is first and `is_common`. The share is squared, since a few words
+/// are the same in both languages.
+pub(super) fn translatedness(
+    draft: &str,
+    reply: &str,
+    mut is_common: impl FnMut(&str) -> bool,
+) -> f32 {
     let (mut all, mut copied) = (1u16, 0);
-    for word in words(draft).filter(|word| word.len() > 1 && is_lowercase(word.first())) {
+    let opening = words(reply).next().unwrap_or_default();
+    for (index, word) in words(draft).enumerate() {
+        let is_small = is_lowercase(word.first());
+        if word.len() < 2 || !is_small && (index > 0 || !is_common(word)) {
+            continue;
+        }
         all += 1;
-        copied += u16::from(count_whole(reply, word) > 0);
+        copied += u16::from(count_whole(reply, word) > 0 || index == 0 && opening.is_like(word));
     }
     let share = f32::from(copied) / f32::from(all);
     1.0 - share * share
@@ -136,13 +99,4 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         (word, rest) = rest.cut(rest.run(is_alphabetic).len());
         (!word.is_empty()).then_some(word)
     })
-}
-
-#[test]
-fn a_script_without_spaces_is_never_out_of_proportion() {
-    assert_eq!(
-        proportion("We will meet at the station after the long lunch", "我们午饭后在车站见"),
-        1.0
-    );
-    assert!(proportion("We will meet at the station after the long lunch", "Ja") < HOPELESS);
 }

@@ -7,14 +7,14 @@ use core::ops::Range;
 use super::atoms::{Atom, Atoms, Kind};
 use super::buffer::Buffer;
 use super::capitals::{self, Case, is_all_capitals};
-use super::doubt::Framing;
+use super::framing::Framing;
 use super::lexicon::Lexicon;
 use super::scan::{Scan, is_alphabetic, is_alphanumeric, is_lowercase};
 use super::spelling::Speller;
 use super::{numbers, shorthand};
 use crate::arena::Arena;
 use crate::format::{Role, WordList};
-use crate::tokenizer::{Encoded, Tokenizer};
+use crate::tokenizer::Tokenizer;
 
 const MAX_STAND_INS: usize = 9;
 /// Two sets of names that models copy well. The second is tried when they lose one of the first.
@@ -72,13 +72,15 @@ pub(super) struct StandIn {
 
 pub(super) struct Draft<'a> {
     pub speller: Speller<'a>,
-    text: Buffer<'a>,
+    pub text: Buffer<'a>,
     stand_ins: [StandIn; MAX_STAND_INS],
     stand_in_count: usize,
     /// Whether a word in capitals was written without them.
     pub recased: bool,
     /// Whether a space was put between a word and a bracket or slash.
     pub loosened: bool,
+    /// Whether it shows anything that the model must keep.
+    pub has_checked: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -90,6 +92,7 @@ impl<'a> Draft<'a> {
             stand_in_count: 0,
             recased: false,
             loosened: false,
+            has_checked: false,
         }
     }
 
@@ -99,11 +102,6 @@ impl<'a> Draft<'a> {
 
     pub fn stand_ins(&self) -> &[StandIn] {
         &self.stand_ins[..self.stand_in_count]
-    }
-
-    /// Encodes `text` with no draft between.
-    pub fn encode_raw(&mut self, text: &str, tokens: &mut [u32]) -> Encoded {
-        self.speller.encode(text, tokens)
     }
 
     /// The number of the stand-in whose name is the word at byte `at` of `reply`.
@@ -151,13 +149,14 @@ impl<'a> Draft<'a> {
         trace: &mut dyn FnMut(usize, usize),
     ) -> usize {
         self.text.truncate(0);
-        (self.stand_in_count, self.recased, self.loosened) = (0, false, false);
+        self.stand_in_count = 0;
+        (self.recased, self.loosened, self.has_checked) = (false, false, false);
         // Where the latest stand-in's name ends, while only space has followed it.
         let mut open = None;
         let mut is_first = true;
         let shorthands = lexicon.list(WordList::Shorthand);
         trace(0, attempt.range.start);
-        self.open_frame(lexicon, attempt.framing).ok();
+        self.text.write_str(attempt.framing.opening(lexicon)).ok();
         for (index, atom) in attempt.atoms(lexicon, segment).enumerate() {
             let len = self.text.len();
             trace(len, atom.start);
@@ -168,6 +167,7 @@ impl<'a> Draft<'a> {
                 self.hide(lexicon, segment, &atom, attempt, open)
                     .map(|()| open = Some(self.text.len()))
             } else {
+                self.has_checked |= atom.kind.is_checked();
                 let is_blank = matches!(atom.kind, Kind::Space | Kind::Invisible);
                 let touches = !is_blank && open.take() == Some(len) && atom.kind != Kind::Mark;
                 let padded = if touches { self.pad(1) } else { Ok(()) };
@@ -184,28 +184,13 @@ impl<'a> Draft<'a> {
             is_first &= matches!(atom.kind, Kind::Mark | Kind::Space | Kind::Invisible);
         }
         // Without room for its last marks, the sentence does without.
-        self.close_frame(attempt).ok();
+        self.write_ending(attempt).ok();
         attempt.range.end
     }
 
-    fn open_frame(&mut self, lexicon: &Lexicon, framing: Framing) -> fmt::Result {
-        match framing {
-            Framing::Dash => {
-                self.text.write_char(lexicon.partner('–')).and_then(|()| self.text.write_char(' '))
-            }
-            Framing::Quotes => self.text.write_char('"'),
-            Framing::Plain | Framing::Period => Ok(()),
-        }
-    }
-
-    fn close_frame(&mut self, attempt: &Attempt) -> fmt::Result {
-        let turns_period = attempt.framing == Framing::Period;
-        match self.text().strip_suffix('.') {
-            Some(bare) if turns_period && !bare.ends_with('.') => self.text.truncate(bare.len()),
-            _ if attempt.dressed != turns_period && is_alphanumeric(self.text().last()) => {
-                self.text.write_char('.')?
-            }
-            _ => {}
+    fn write_ending(&mut self, attempt: &Attempt) -> fmt::Result {
+        if attempt.dressed && is_alphanumeric(self.text().last()) {
+            self.text.write_char('.')?;
         }
         self.text.write_str(if attempt.framing == Framing::Quotes { "\"" } else { "" })
     }
@@ -299,6 +284,7 @@ impl<'a> Draft<'a> {
         attempt: &Attempt,
         is_first: bool,
     ) -> Case {
+        let starts_small = attempt.framing == Framing::Small && word.start == attempt.range.start;
         if is_all_capitals(word.text) {
             let case = self.speller.ordinary_case(
                 lexicon,
@@ -307,9 +293,17 @@ impl<'a> Draft<'a> {
                 attempt.shouted,
             );
             self.recased |= case != Case::Same && word.text.len() > 1;
-            return if is_first && case == Case::Lower { Case::Title } else { case };
+            return if is_first && !starts_small && case == Case::Lower {
+                Case::Title
+            } else {
+                case
+            };
         }
-        if lexicon.role(word.first()) == Role::Unknown {
+        let mut is_no_name = || {
+            lexicon.lists(WordList::Starters, word.text) && word.text != "I"
+                || self.speller.is_common(lexicon, word.text)
+        };
+        if lexicon.role(word.first()) == Role::Unknown || starts_small && is_no_name() {
             return Case::Continued;
         }
         // One or two words are as likely a label as a sentence.

@@ -14,12 +14,12 @@ pub(crate) struct Lexicon<'a> {
 }
 
 impl<'a> Lexicon<'a> {
-    pub fn new(file: File<'a>, record: &LexiconRecord, words: &'a str) -> Option<Self> {
+    /// With no words, which come with a direction.
+    pub fn new(file: File<'a>, record: &LexiconRecord) -> Option<Self> {
         Some(Self {
             characters: file.slice(record.characters)?,
             compositions: file.slice(record.compositions)?,
-            words,
-            glossary: None,
+            ..Self::default()
         })
     }
 

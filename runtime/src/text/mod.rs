@@ -9,8 +9,8 @@
 //! |---|---|
 //! | `progress` | the attempts at one segment |
 //! | `segments`, `sentences`, `clauses` | where to cut |
-//! | `draft`, `checks`, `restore` | one attempt: before and after the model |
-//! | `doubt` | other ways to ask, for a reply that seems invented |
+//! | `draft`, `checks`, `expectation`, `restore` | one attempt: before and after the model |
+//! | `doubt`, `framing` | other ways to ask, for a reply that seems invented |
 //! | `capitals`, `spelling`, `shorthand` | the form in which the model knows a word |
 //! | `atoms`, `patterns`, `numbers`, `words`, `glossary` | what each stretch of text is |
 //! | `align` | with `std`: which words of a segment each word of its translation comes from |
@@ -25,6 +25,8 @@ mod checks;
 mod clauses;
 mod doubt;
 mod draft;
+mod expectation;
+mod framing;
 mod glossary;
 mod lexicon;
 mod numbers;
@@ -78,7 +80,7 @@ pub(crate) struct Desk<'a> {
     model: &'a Model<'a>,
     lexicon: Lexicon<'a>,
     handling: TextHandling,
-    frame: Frame<'a>,
+    source: Source<'a>,
     draft: Draft<'a>,
     reply: Buffer<'a>,
 }
@@ -100,7 +102,7 @@ impl<'a> Desk<'a> {
                 ..model.lexicon
             },
             handling: options.text,
-            frame: Frame { direction, tokens: arena.take(source, 1) },
+            source: Source { direction, tokens: arena.take(source, 1) },
             draft: Draft::new(arena, model.source_tokenizer(), handled * source),
             reply: Buffer::new(arena.take(handled * target, REPLY_BYTES_PER_TOKEN)),
         }
@@ -108,12 +110,17 @@ impl<'a> Desk<'a> {
 }
 
 impl Model<'_> {
-    /// The sentences of `text` as the model's source language has them, without the space between.
-    pub fn sentences<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+    /// The sentences of `text`, without the space between, as translation in `direction` cuts them.
+    pub fn sentences<'t>(
+        &'t self,
+        direction: Direction<'t>,
+        text: &'t str,
+    ) -> impl Iterator<Item = &'t str> {
+        let lexicon = Lexicon { words: direction.words, ..self.lexicon };
         let sentences = text.lines().flat_map(move |mut line| {
             core::iter::from_fn(move || {
                 let sentence;
-                (sentence, line) = line.split_at(sentences::first_len(&self.lexicon, line, true));
+                (sentence, line) = line.split_at(sentences::first_len(&lexicon, line, true));
                 (!sentence.is_empty()).then_some(sentence.trim())
             })
         });
@@ -122,12 +129,12 @@ impl Model<'_> {
 }
 
 /// A source's tokens, between those that ask the model for a direction.
-struct Frame<'a> {
+struct Source<'a> {
     direction: Direction<'a>,
     tokens: &'a mut [u32],
 }
 
-impl Frame<'_> {
+impl Source<'_> {
     fn room(&mut self) -> &mut [u32] {
         let end = self.tokens.len() - self.direction.source_suffix.len();
         &mut self.tokens[self.direction.source_prefix.len()..end]

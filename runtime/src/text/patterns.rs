@@ -23,6 +23,9 @@ pub(super) fn find(before: char, text: &str) -> Option<Found> {
         }
         [b']', b'(', ..] => balanced(text, 1).map(|len| (Ornament, len)),
         [b'[', ..] => bracketed(text),
+        [b'*', b'|', b'A'..=b'Z', b'A'..=b'Z' | b'_', ..] => {
+            text.near().run(|c| c != ' ').seek("|*", 2).map(|end| (Opaque, end + 2))
+        }
         [b'`', ..] => code(text),
         [b'%', ..] => percent(text),
         [b'&', ..] => named(text, b';').map(|len| (Opaque, len)),

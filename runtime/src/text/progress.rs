@@ -16,13 +16,16 @@ use core::fmt::{self, Write};
 use core::ops::Range;
 
 use super::atoms::Kind;
-use super::checks::{self, Expectation};
-use super::doubt::{self, Doubt, Framing};
+use super::checks;
+use super::doubt::{self, Doubt};
 use super::draft::Attempt;
+use super::expectation::Expectation;
+use super::framing::Framing;
 use super::scan::{Scan, is_alphabetic, is_alphanumeric, is_lowercase};
 use super::sentences::{is_opener, trim};
 use super::{Desk, Segment, TextHandling, capitals, clauses, restore, spelling, write_tokens};
 use crate::Hypothesis;
+use crate::search::confidence;
 
 /// How often a segment is cut for loops and omissions, and how often for losses. It bounds the
 /// work that a model can cause by failing at everything.
@@ -69,7 +72,7 @@ impl Progress {
 
     /// The outcome, given where the translation was written.
     pub fn segment(&self, target: Range<usize>) -> Segment {
-        let confidence = libm::expf(self.log_probability / self.tokens.max(1) as f32);
+        let confidence = confidence(self.log_probability, self.tokens);
         let Self { tokens, complete, .. } = *self;
         Segment { source: self.source.clone(), target, tokens, confidence, complete }
     }
@@ -86,7 +89,7 @@ impl Progress {
 
     fn keep(&mut self, reply: &Hypothesis, complete: bool) {
         self.log_probability += reply.log_probability;
-        self.tokens += reply.tokens.len() + usize::from(reply.complete);
+        self.tokens += reply.steps();
         self.complete &= complete;
         self.move_to(self.attempt.range.end);
     }
@@ -107,8 +110,8 @@ impl Desk<'_> {
                 return Ok(None);
             }
             progress.attempt.range.end = segment.len();
-            let count = self.draft.encode_raw(segment, self.frame.room()).tokens;
-            return Ok(Some(self.frame.around(count)));
+            let count = self.draft.speller.encode(segment, self.source.room()).tokens;
+            return Ok(Some(self.source.around(count)));
         }
         if progress.attempt.range.end == 0 {
             progress.attempt.shouted = capitals::is_shouted(&self.lexicon, segment);
@@ -122,11 +125,11 @@ impl Desk<'_> {
                     &self.lexicon,
                     segment,
                     &progress.attempt,
-                    self.frame.room(),
+                    self.source.room(),
                 ) {
                     Ok(count @ 1..) => {
-                        progress.expectation = Expectation::new(&self.frame.room()[..count]);
-                        return Ok(Some(self.frame.around(count)));
+                        progress.expectation = Expectation::new(&self.source.room()[..count]);
+                        return Ok(Some(self.source.around(count)));
                     }
                     Ok(_) => {
                         progress.move_to(end);
@@ -209,11 +212,12 @@ impl Desk<'_> {
         self.reply.truncate(0);
         let sound = &reply.tokens[..overrun.unwrap_or(reply.tokens.len())];
         let fits = write_tokens(self.model, sound, &mut self.reply).is_ok();
-        let is_spelled = spelling::mend(&self.lexicon, self.frame.direction.to, &mut self.reply);
+        let is_spelled = spelling::mend(&self.lexicon, self.source.direction.to, &mut self.reply);
         let is_unframed = attempt.framing.remove(&segment[attempt.range.clone()], &mut self.reply);
         let has_words = self.reply.as_str().has(is_alphabetic);
         let complete = reply.complete && overrun.is_none() && fits && has_words;
         let is_whole = complete && !progress.expectation.is_short(sound);
+        // A reply that keeps its framing never wins, and one that is cut or misspelled counts half.
         let soundness = match () {
             _ if !is_unframed => 0.0,
             _ if is_whole && is_spelled => 1.0,
@@ -281,18 +285,21 @@ impl Desk<'_> {
         if doubt.is_settled || self.model.target_tokenizer().id_count() < doubt::LEAST_VOCABULARY {
             return false;
         }
-        let (draft, said) = (self.draft.text(), self.reply.as_str());
-        let mut merit = libm::expf(reply.log_probability / (reply.tokens.len() + 1) as f32);
-        if self.frame.direction.from != self.frame.direction.to {
-            merit *= doubt::translatedness(draft, said);
+        let (draft, said) = (self.draft.text.as_str(), self.reply.as_str());
+        let mut merit = confidence(reply.log_probability, reply.steps());
+        if self.source.direction.from != self.source.direction.to {
+            merit *= doubt::translatedness(draft, said, |word| {
+                self.draft.speller.is_common(&self.lexicon, word)
+            });
         }
         let is_open = attempt.framing != Framing::Plain
             || doubt.arises(if is_spelled { merit } else { 0.0 }, expectation.tokens)
-                && expectation.tokens + Framing::TOKENS <= self.frame.room().len();
+                && expectation.tokens + Framing::TOKENS <= self.source.room().len();
         if !is_open {
             return false;
         }
-        let next = doubt.weigh(attempt.framing, merit * soundness * doubt::proportion(draft, said));
+        merit *= soundness * doubt::proportion(draft, said);
+        let next = doubt.weigh(attempt.framing, merit);
         next != core::mem::replace(&mut attempt.framing, next)
     }
 

@@ -5,8 +5,8 @@ use core::ops::Range;
 
 use super::atoms::Kind;
 use super::capitals::{self, Case, is_all_capitals};
-use super::doubt::Framing;
 use super::draft::{Attempt, Draft};
+use super::framing::Framing;
 use super::lexicon::Lexicon;
 use super::scan::{Scan, is_alphanumeric, is_cased, is_lowercase, is_uppercase, is_whitespace};
 use super::sentences::is_terminator;
@@ -58,8 +58,9 @@ pub(super) fn write(
                 let mut words = attempt.atoms(lexicon, segment).map(|atom| atom.text);
                 word.len() > 2 && words.any(|own| own.is_like(word) && is_all_capitals(own))
             };
-            let is_framed_start =
-                at == 0 && attempt.framing != Framing::Plain && is_uppercase(opening.first());
+            let is_framed_start = attempt.framing != Framing::Plain
+                && is_uppercase(opening.first())
+                && !reply.until(at).has(is_alphanumeric);
             match () {
                 _ if attempt.shouted || draft.recased && was_shouted() => {
                     capitals::write(lexicon, word, Case::Upper, out)

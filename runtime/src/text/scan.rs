@@ -1,4 +1,5 @@
-//! Steps through strings. The library's own are inlined at each use, which firmware has no room for.
+//! Steps through strings. The library's own are inlined at each use, which firmware has no room
+//! for, so there these stay out of line.
 
 pub(super) trait Scan {
     /// The first character. The end of a text reads as a line break.
@@ -38,80 +39,80 @@ pub(super) trait Scan {
 }
 
 impl Scan for str {
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn first(&self) -> char {
         self.chars().next().unwrap_or('\n')
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn last(&self) -> char {
         self.chars().next_back().unwrap_or(' ')
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn after(&self, start: usize) -> &str {
         debug_assert!(self.is_char_boundary(start));
         self.get(start..).unwrap_or_default()
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn until(&self, end: usize) -> &str {
         debug_assert!(self.is_char_boundary(end));
         self.get(..end).unwrap_or_default()
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn near(&self) -> &str {
         self.until(self.floor_char_boundary(200))
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn run(&self, test: fn(char) -> bool) -> &str {
         self.run_with(&test)
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn run_with(&self, test: &dyn Fn(char) -> bool) -> &str {
         self.until(self.find(|c| !test(c)).unwrap_or(self.len()))
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn without_end(&self, test: fn(char) -> bool) -> &str {
         self.trim_end_matches(test)
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn without_start(&self, test: fn(char) -> bool) -> &str {
         self.after(self.run(test).len())
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn has(&self, test: fn(char) -> bool) -> bool {
         self.run_with(&|c| !test(c)).len() < self.len()
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn holds(&self, c: char) -> bool {
         self.run_with(&|other| other != c).len() < self.len()
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn seek(&self, part: &str, start: usize) -> Option<usize> {
         let (text, part) = (self.as_bytes(), part.as_bytes());
         (start..text.len()).find(|&at| text.get(at) == part.first() && text[at..].starts_with(part))
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn count(&self, part: &str) -> usize {
         core::iter::successors(self.seek(part, 0), |at| self.seek(part, at + 1)).count()
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn is_like(&self, other: &str) -> bool {
         self.eq_ignore_ascii_case(other)
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn find_word(&self, test: &dyn Fn(&str) -> bool) -> Option<&str> {
         let mut start = 0;
         for word in self.as_bytes().split(|&byte| byte == b' ') {
@@ -128,7 +129,7 @@ impl Scan for str {
 /// The library's classes of characters, likewise kept out of line.
 macro_rules! classes {
     ($($name:ident),*) => {$(
-        #[inline(never)]
+        #[cfg_attr(target_os = "none", inline(never))]
         pub(super) fn $name(c: char) -> bool {
             c.$name()
         }
@@ -137,7 +138,7 @@ macro_rules! classes {
 
 classes!(is_alphabetic, is_alphanumeric, is_numeric, is_lowercase, is_uppercase, is_whitespace);
 
-#[inline(never)]
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn is_cased(c: char) -> bool {
     is_lowercase(c) || is_uppercase(c)
 }

@@ -76,7 +76,7 @@ impl Desk<'_> {
 
     /// The length of the first part of `sentence` that fits, and where its words are.
     fn part(&mut self, sentence: &str, limit: &mut usize) -> (usize, Option<Range<usize>>) {
-        let (lexicon, room) = (&self.lexicon, self.frame.room());
+        let (lexicon, room) = (&self.lexicon, self.source.room());
         // Few tokens are a single byte, so this all but surely fits. If not, it is cut later.
         if sentence.len() <= 2 * room.len().min(*limit) {
             return (sentence.len(), trim(lexicon, sentence, 0..sentence.len()));
@@ -110,7 +110,7 @@ impl Desk<'_> {
 
     /// As [`part`](Self::part), but cut wherever the tokens run out.
     fn raw_part(&mut self, line: &str) -> (usize, Option<Range<usize>>) {
-        let encoded = self.draft.encode_raw(line, self.frame.room());
+        let encoded = self.draft.speller.encode(line, self.source.room());
         let taken = line.until(encoded.bytes);
         let len = if taken.len() < line.len() {
             taken.without_end(is_whitespace).len()

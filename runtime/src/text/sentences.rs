@@ -245,7 +245,12 @@ impl<'t> Marker<'t> {
 pub(super) fn trim(lexicon: &Lexicon, text: &str, range: Range<usize>) -> Option<Range<usize>> {
     let (mut start, mut end, mut has_words) = (None, 0, false);
     let (mut marker_end, mut invisible) = (0, 0..0);
+    let is_closed = range.end == text.len() && text.last() == '.';
     for atom in lexicon.atoms_in(text, range.clone()) {
+        // A final period always belongs, so only the start had to be found.
+        if has_words && is_closed {
+            return Some(start?..range.end);
+        }
         if start.is_none()
             && range.start == 0
             && let Some(marker) = Marker::at(text, atom.start)

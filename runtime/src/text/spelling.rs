@@ -57,6 +57,12 @@ impl<'a> Speller<'a> {
         if is_word || same == UNSPELLED { case } else { Case::Same }
     }
 
+    /// Whether a capitalised `word` is better known in small letters, as names are not.
+    pub fn is_common(&mut self, lexicon: &Lexicon, word: &str) -> bool {
+        !is_all_capitals(word)
+            && self.cost(lexicon, word, Case::Continued) < self.cost(lexicon, word, Case::Same)
+    }
+
     /// Whether the vocabulary has `word` in `case`. One of subwords has all that its letters make.
     pub fn knows(&mut self, lexicon: &Lexicon, word: &str, case: Case) -> bool {
         !self.tokenizer.has_whole_words() || self.cost(lexicon, word, case) != UNSPELLED

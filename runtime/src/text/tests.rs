@@ -5,8 +5,9 @@ use std::string::String;
 use std::vec::Vec;
 
 use super::atoms::Kind;
-use super::checks::Expectation;
-use super::doubt::{self, Doubt, Framing};
+use super::doubt::{self, Doubt};
+use super::expectation::Expectation;
+use super::framing::Framing;
 use super::{Buffer, Lexicon, clauses, numbers, shorthand, spelling};
 use crate::format::{Character, Role};
 
@@ -164,11 +165,11 @@ fn a_framing_leaves_no_trace() {
 
 #[test]
 fn framings_are_tried_until_one_is_good_and_then_the_best_is_taken() {
-    use Framing::{Dash, Period, Plain, Quotes};
+    use Framing::{Dash, Plain, Quotes, Small};
     for (merits, asked, remains) in [
         (&[0.3, 0.8][..], &[Dash, Dash][..], false),
         (&[0.5, 0.2], &[Dash, Plain], false),
-        (&[0.2, 0.3, 0.35, 0.1], &[Dash, Period, Quotes, Period], true),
+        (&[0.2, 0.3, 0.35, 0.1], &[Dash, Quotes, Small, Quotes], true),
     ] {
         let (mut doubt, mut framing) = (Doubt::default(), Plain);
         for (&merit, &next) in merits.iter().zip(asked) {
@@ -182,8 +183,12 @@ fn framings_are_tried_until_one_is_good_and_then_the_best_is_taken() {
 
 #[test]
 fn a_copy_is_in_doubt_but_names_and_loans_are_not() {
-    assert!(doubt::translatedness("Sold my old bike.", "Sold my old bike.") < 0.5);
-    assert!(doubt::translatedness("Ana Lima is at the hotel.", "Ana Lima está no hotel.") > 0.9);
+    assert!(doubt::translatedness("Sold my old bike.", "Sold my old bike.", |_| false) < 0.5);
+    assert!(doubt::translatedness("Flour", "flour", |_| true) < 0.8);
+    assert!(
+        doubt::translatedness("Ana Lima is at the hotel.", "Ana Lima está no hotel.", |_| false)
+            > 0.9
+    );
 }
 
 #[test]
@@ -195,4 +200,13 @@ fn every_shorthand_is_found_and_nothing_else() {
     for word in ["a", "can", "canto", "w", "zé"] {
         assert_eq!(shorthand::meaning(list, word), None);
     }
+}
+
+#[test]
+fn a_script_without_spaces_is_never_out_of_proportion() {
+    assert_eq!(
+        doubt::proportion("We will meet at the station after the long lunch", "我们午饭后在车站见"),
+        1.0
+    );
+    assert!(doubt::proportion("We will meet at the station after the long lunch", "Ja") < 0.4);
 }
