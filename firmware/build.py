@@ -29,7 +29,6 @@ class Board:
     name: str
     target: str
     features: list[str]
-    cpu: str | None = None
 
     def cargo(self, command: str, *extra: str) -> None:
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
@@ -37,7 +36,8 @@ class Board:
         folders = {ROOT: "pocketmt", sysroot(): "rust"}
         folders |= dict.fromkeys(cargo_home.glob("registry/src/*"), "crates")
         flags = [f"--remap-path-prefix={folder}={name}" for folder, name in folders.items()]
-        flags += [f"-Ctarget-cpu={self.cpu}"] if self.cpu else []
+        # Sharing repeated runs of instructions saves 2 KB, which keeps the code under 128.
+        flags.append("-Cllvm-args=-enable-machine-outliner=always")
         choice = [
             "--bin",
             self.name,
@@ -87,7 +87,7 @@ def sources() -> Iterator[Path]:
         for file in (crate / "src").rglob("*.rs"):
             if elsewhere.isdisjoint(file.relative_to(crate).parts):
                 yield file
-    for pattern in ("Cargo.lock", "build.rs", "*.x", "memory/*.x", ".cargo/*.toml"):
+    for pattern in ("Cargo.lock", "build.rs", "*.x", ".cargo/*.toml"):
         yield from CRATE.glob(pattern)
 
 

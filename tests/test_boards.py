@@ -73,6 +73,12 @@ def test_a_larger_board_gets_the_better_built_in_model(pocketmt, flores):
     assert run.output != on_laptop(pocketmt, flores[:10], "-m", BUILT_IN_INT4)
 
 
+@pytest.mark.parametrize("board", ["mps2-an386", "mps3-an547"])
+def test_finer_first_steps_equal_the_laptop(pocketmt, model, flores, board):
+    lines, flags = openings(flores[:8], 2), ("-m", model(FIXTURES / "bart", "--max-tokens", "48"))
+    assert emulate(pocketmt, board, lines, *flags).output == on_laptop(pocketmt, lines, *flags)
+
+
 def test_f16_with_a_beam_and_a_choice_of_languages(pocketmt, model, flores):
     file = model(FIXTURES / "t5", "--weights", "f16", "--max-tokens", "48")
     lines = openings(flores[:100], 2)
@@ -108,7 +114,7 @@ def test_costs_do_not_grow(pocketmt, model):
         if not 0 < figure <= 1.03 * baselines[run][name]
     }
     assert not grown, "if this is meant, run firmware/build.py --baselines"
-    for board in ("netduinoplus2", "mps2-an386"):
+    for board in EMULATED:
         assert costs[f"{board} built-in"]["code_bytes"] <= 128 * 1024
 
 

@@ -1,4 +1,4 @@
-//! What every Cortex-M board shares. Each board is one file in `bin/`, with its map in `memory/`.
+//! What every Cortex-M board shares. Each board is one file in `bin/`.
 #![no_std]
 
 mod meter;

@@ -1,4 +1,14 @@
 //! Arm's MPS2 board with the AN386 image: a Cortex-M4.
+//!
+//! ```ld
+//! /* The model is in the board's PSRAM. */
+//! MEMORY
+//! {
+//!   FLASH : ORIGIN = 0x00000000, LENGTH = 4M
+//!   MODEL : ORIGIN = 0x21000000, LENGTH = 16M
+//!   RAM   : ORIGIN = 0x20000000, LENGTH = 4M
+//! }
+//! ```
 #![no_std]
 #![no_main]
 

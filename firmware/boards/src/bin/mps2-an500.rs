@@ -1,4 +1,14 @@
 //! Arm's MPS2 board with the AN500 image: a Cortex-M7.
+//!
+//! ```ld
+//! /* The model is in the board's PSRAM. */
+//! MEMORY
+//! {
+//!   FLASH : ORIGIN = 0x00000000, LENGTH = 4M
+//!   MODEL : ORIGIN = 0x60000000, LENGTH = 16M
+//!   RAM   : ORIGIN = 0x20000000, LENGTH = 4M
+//! }
+//! ```
 #![no_std]
 #![no_main]
 

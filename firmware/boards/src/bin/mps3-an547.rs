@@ -1,4 +1,14 @@
 //! Arm's MPS3 board with the AN547 image: a Cortex-M55.
+//!
+//! ```ld
+//! /* The code is in the ITCM, the data in the on-chip SRAM and the model in the board's DDR. */
+//! MEMORY
+//! {
+//!   FLASH : ORIGIN = 0x00000000, LENGTH = 512K
+//!   MODEL : ORIGIN = 0x60000000, LENGTH = 256M
+//!   RAM   : ORIGIN = 0x21000000, LENGTH = 4M
+//! }
+//! ```
 #![no_std]
 #![no_main]
 

@@ -1,5 +1,15 @@
 //! QEMU's Netduino Plus 2: an STM32F405 that has a USART, but no clock tree and no pins. The
 //! HAL would wait for those, so the real chip has a file of its own, `stm32f4.rs`.
+//!
+//! ```ld
+//! /* QEMU has 192 KB of RAM here, but the real chip has 128 KB. */
+//! MEMORY
+//! {
+//!   FLASH : ORIGIN = 0x08000000, LENGTH = 1M
+//!   MODEL : ORIGIN = 0x08020000, LENGTH = 896K
+//!   RAM   : ORIGIN = 0x20000000, LENGTH = 128K
+//! }
+//! ```
 #![no_std]
 #![no_main]
 

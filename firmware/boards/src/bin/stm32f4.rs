@@ -1,5 +1,15 @@
 //! An STM32F405 or F407 with 1 MB of flash, wired as ST's Discovery kit is: the port on PA2 (TX)
 //! and PA3 (RX), and the LED on PD12. It needs no crystal.
+//!
+//! ```ld
+//! /* The model starts at sector 5, so that it can be erased alone. */
+//! MEMORY
+//! {
+//!   FLASH : ORIGIN = 0x08000000, LENGTH = 1M
+//!   MODEL : ORIGIN = 0x08020000, LENGTH = 896K
+//!   RAM   : ORIGIN = 0x20000000, LENGTH = 128K
+//! }
+//! ```
 #![no_std]
 #![no_main]
 

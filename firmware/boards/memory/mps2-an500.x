@@ -1,7 +1,0 @@
-/* The model is in the board's PSRAM. */
-MEMORY
-{
-  FLASH : ORIGIN = 0x00000000, LENGTH = 4M
-  MODEL : ORIGIN = 0x60000000, LENGTH = 16M
-  RAM   : ORIGIN = 0x20000000, LENGTH = 4M
-}

@@ -1,7 +1,0 @@
-/* QEMU has 192 KB of RAM here, but the real chip has 128 KB. */
-MEMORY
-{
-  FLASH : ORIGIN = 0x08000000, LENGTH = 1M
-  MODEL : ORIGIN = 0x08020000, LENGTH = 896K
-  RAM   : ORIGIN = 0x20000000, LENGTH = 128K
-}
