@@ -23,6 +23,8 @@ fn seeds() -> Vec<Vec<u8>> {
         (read("opus-mt"), WeightKind::Int4, CacheKind::Int8, Chip::Any),
         (read("torch-tutorial"), WeightKind::F16, CacheKind::F32, Chip::Any),
         (read("ct2-argos"), WeightKind::Int8, CacheKind::Int8, Chip::CortexM55),
+        (read("bart"), WeightKind::Int8, CacheKind::Int8, Chip::Any),
+        (read("nllb"), WeightKind::Int8, CacheKind::Int8, Chip::Any),
         (fixtures::with_large_vocabulary(), WeightKind::Int8, CacheKind::Int8, Chip::Any),
     ];
     let seed = |(checkpoint, weights, cache, chip)| {

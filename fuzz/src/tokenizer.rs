@@ -1,11 +1,13 @@
 //! A SentencePiece file, or the blob that the converter makes of one, splits a text.
 
 use std::fs;
+use std::sync::Arc;
 
 use pocketmt::tokenizer::Tokenizer;
 use pocketmt_converter::vocabulary::{Role, Splitting, Vocabulary};
 
-use crate::{Target, fixtures, split_text, with_text};
+use crate::fixtures::{self, Fixture};
+use crate::{Target, split_text, with_text};
 
 pub const TOKENIZER: Target = Target { name: "tokenizer", seeds, landmarks, run };
 
@@ -20,7 +22,10 @@ fn seeds() -> Vec<Vec<u8>> {
         let words = ["<unk>", "the", "do", "n't", ",", "e", "桥"].map(String::from);
         Vocabulary::from_words(words.into(), splitting, true, 0).unwrap()
     });
-    let blobs = Vec::from_iter(pieces.chain(words).map(|it| it.to_bytes(Role::Both).unwrap()));
+    let merges = Arc::unwrap_or_clone(Fixture::named("bart").read().source_vocabulary);
+    let blobs = Vec::from_iter(
+        pieces.chain(words).chain([merges]).map(|it| it.to_bytes(Role::Both).unwrap()),
+    );
     files.iter().chain(&blobs).map(|file| with_text(file, TEXT)).collect()
 }
 
