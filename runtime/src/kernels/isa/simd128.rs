@@ -20,6 +20,13 @@ use crate::format::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Simd128;
 
+impl Simd128 {
+    /// A module that uses these instructions does not load without them.
+    pub fn detect() -> Option<Self> {
+        Some(Self)
+    }
+}
+
 #[derive(Clone, Copy, Zeroable)]
 pub struct Quarters([v128; 4]);
 
