@@ -22,7 +22,7 @@ def output(*command, cwd=ROOT):
 
 
 def package(*flags):
-    """The archive of each crate that is for crates.io."""
+    """The archive of each crate that is published."""
     members = json.loads(output("cargo", "metadata", "--no-deps", "--format-version=1"))["packages"]
     crates = {crate["name"]: crate["version"] for crate in members if crate["publish"] is None}
     choice = [f"--package={name}" for name in crates]
