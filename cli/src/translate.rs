@@ -138,9 +138,11 @@ impl Job<'_> {
             })
         });
         let translation = translations.with_context(|| self.cannot())?.remove(0);
-        for line in &translation.cut_lines {
-            bar.suspend(|| warn_of_cut(line_number(line - 1)));
-        }
+        // Several passages of a document can share a line.
+        let mut cut =
+            Vec::from_iter(translation.cut_lines.iter().map(|line| line_number(line - 1)));
+        cut.dedup();
+        cut.into_iter().for_each(|line| bar.suspend(|| warn_of_cut(line)));
         self.stats.add(&translation);
         Ok(translation)
     }

@@ -76,6 +76,10 @@ mod tests {
         assert!(
             ["model.pt", "merges.txt", "src_itos.txt", "Vocab.txt", "EN.SPM"].iter().all(counts)
         );
-        assert!(!["in.txt", "model.pmt", "vocab.pmt"].iter().any(counts));
+        assert!(
+            !["in.txt", "histoire.txt", "direitos.txt", "model.pmt", "vocab.pmt"]
+                .iter()
+                .any(counts)
+        );
     }
 }

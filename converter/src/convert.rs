@@ -148,7 +148,7 @@ pub fn convert(
                 drop(file);
                 break pack(checkpoint, limits, &precision, None)?;
             }
-            file = file.with_candidates(candidates)?;
+            file = file.with_header(|header| header.screen.candidates = candidates)?;
         };
     }
     let agreement = reference.agreement(&choices);

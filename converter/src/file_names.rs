@@ -26,7 +26,8 @@ pub fn is_sentencepiece(name: &str) -> bool {
 
 /// Whether a file or an attribute is named as people name their lists of words.
 pub fn is_word_list(name: &str) -> bool {
-    ["vocab", "itos", "stoi"].iter().any(|word| name.contains(word))
+    let mut words = name.split(|c: char| !c.is_alphabetic());
+    name.contains("vocab") || words.any(|word| matches!(word, "itos" | "stoi"))
 }
 
 /// Whether it ends as a model file, a checkpoint or one of their companions does. `.pt` is left

@@ -37,7 +37,7 @@ pub fn spare_inputs<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p Path
     ensure!(
         handle(output).is_none_or(|output| read.all(|input| input != output)),
         "{} is also being read, and would be lost; write to another file",
-        output.display()
+        if is_standard_output(output) { "the output".into() } else { output.to_string_lossy() }
     );
     Ok(())
 }

@@ -25,6 +25,11 @@ impl ModelBytes {
         Self { padded, start }
     }
 
+    /// A copy, to change.
+    pub fn copy_of(model: &Model) -> Self {
+        Self::aligned(model.bytes().to_vec())
+    }
+
     /// The whole file.
     pub fn as_bytes(&self) -> &[u8] {
         &self.padded[self.start..]
@@ -35,10 +40,10 @@ impl ModelBytes {
         Model::from_bytes(self.as_bytes()).expect("`finish` has checked these bytes")
     }
 
-    /// The same file, with a screen that lets this many tokens through.
-    pub(crate) fn with_candidates(mut self, candidates: u32) -> Result<Self> {
+    /// The same file, with changes to its header.
+    pub fn with_header(mut self, edit: impl FnOnce(&mut Header)) -> Result<Self> {
         let mut header = *self.model().header();
-        header.screen.candidates = candidates;
+        edit(&mut header);
         self.padded.drain(..self.start);
         Sections { file: self.padded, written: Vec::new() }.finish(&header)
     }

@@ -133,10 +133,7 @@ impl<'a> Session<'a> {
             env!("CARGO_PKG_VERSION"),
             model.origin()
         )?;
-        if pairs <= LISTED_PAIRS {
-            model.directions().try_for_each(|pair| write!(out, "; {pair}"))?;
-        }
-        Ok(())
+        Ok(model.directions().take(LISTED_PAIRS).try_for_each(|pair| write!(out, "; {pair}"))?)
     }
 
     fn stats(&self, out: &mut dyn Write) -> Result<(), Problem> {

@@ -4,12 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pocketmt::{Model, ModelFile, Options};
-use pocketmt_converter::{repack, replace_file};
+use pocketmt::{Model, Options};
+use pocketmt_converter::{ModelBytes, repack, replace_file};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::firmware::{Firmware, Segment};
-use crate::header::with_header;
 use crate::{Board, Budget, Format};
 
 /// A board with a firmware, waiting for a model.
@@ -24,7 +23,7 @@ pub struct Target<'a> {
 /// All that goes on a board.
 pub struct Image<'t> {
     pub(crate) target: &'t Target<'t>,
-    pub(crate) model: ModelFile,
+    pub(crate) model: ModelBytes,
     /// How much of the board it takes.
     pub budget: Budget,
 }
@@ -72,7 +71,7 @@ impl<'a> Target<'a> {
     pub fn image(&self, model: &Model) -> Result<Image<'_>> {
         // This refuses a beam that is out of range, before it goes into the header.
         model.buffer_size(&Options { beam: self.beam, ..Options::frugal() })?;
-        let model = with_header(&repack(model, self.board.chip)?.model(), |header| {
+        let model = repack(model, self.board.chip)?.with_header(|header| {
             header.generation.beam = self.beam.map_or(header.generation.beam, |beam| beam as u32);
             // Boards only translate, so prompts get no room of their own.
             (header.prompting.generation.beam, header.prompting.temperature) = (1, 0.0);

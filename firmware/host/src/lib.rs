@@ -29,7 +29,6 @@ mod emulator;
 mod firmware;
 mod flash;
 mod formats;
-mod header;
 mod image;
 mod remedy;
 mod tool;

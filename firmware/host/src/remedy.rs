@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use pocketmt::format::WeightKind;
-use pocketmt::{HostError, Model, ModelFile, Options};
+use pocketmt::{Model, Options};
+use pocketmt_converter::ModelBytes;
 use pocketmt_firmware::fit;
 
 use crate::Target;
 use crate::budget::Size;
-use crate::header::with_header;
 
 pub const SMALLER_MODEL: &str = "use a smaller model";
 
@@ -78,8 +79,8 @@ pub fn ram_remedy(model: &Model, buffer_bytes: usize) -> String {
 }
 
 /// A model with the shapes that `convert --max-tokens` would give. It is only for measuring.
-fn with_max_tokens(model: &Model, tokens: usize) -> Result<ModelFile, HostError> {
-    with_header(model, |header| {
+fn with_max_tokens(model: &Model, tokens: usize) -> Result<ModelBytes> {
+    ModelBytes::copy_of(model).with_header(|header| {
         header.encoder.max_tokens = header.encoder.max_tokens.min(tokens as u32);
         header.decoder.max_tokens = header.decoder.max_tokens.min(2 * tokens as u32);
     })

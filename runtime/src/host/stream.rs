@@ -53,9 +53,11 @@ fn read_window(
         Some(_) if lines_before > 0 => window.push(b'\n'),
         Some(_) => {}
     }
-    let waiting = input.buffer();
-    let whole = waiting.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-    window.extend_from_slice(&waiting[..whole]);
+    // A bad line is left for the next window, so that those before it are still answered.
+    let text = input.buffer().utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let text = text.split('\0').next().unwrap_or_default();
+    let whole = text.rfind('\n').map_or(0, |at| at + 1);
+    window.extend_from_slice(&text.as_bytes()[..whole]);
     input.consume(whole);
     Ok(Some(with_unix_line_ends(decode(&window, lines_before)?)))
 }
@@ -97,6 +99,15 @@ mod tests {
         }
         assert_eq!(read(b"a\nb\rc").unwrap(), "a\nb\rc\n");
         assert_eq!(read(b"a\rb\nc\n").unwrap(), "a\rb\nc\n");
+    }
+
+    #[test]
+    fn lines_before_a_bad_one_are_given() {
+        for text in [&b"a\nb\ncaf\xe9\n"[..], b"a\nb\nc\0\n"] {
+            let mut windows = read_windows(text);
+            assert_eq!(windows.next().unwrap().unwrap().text, "a\nb\n");
+            assert!(matches!(windows.next(), Some(Err(HostError::Encoding(3)))));
+        }
     }
 
     #[test]

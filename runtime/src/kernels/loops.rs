@@ -17,6 +17,7 @@ pub struct Loops {
     /// Stores the low bytes of `row · factor + shift` in one half of a pair of rows.
     pub round: fn(&[Vector], [f32; 2], &mut [InputGroup], usize),
     /// A whole integer product, which may overwrite its input. It declines a foreign layout.
+    /// Only the baseline's is called: other instruction sets multiply through `Isa::dot`.
     pub multiply: fn(&Linear, &mut Quantized, &mut Output) -> bool,
     /// The sum of a panel's columns of f16 weights, each times its input, in order.
     pub halves: fn(&[[f16; LANES]], &[f32]) -> Vector,

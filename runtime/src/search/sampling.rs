@@ -46,7 +46,7 @@ impl Sampler {
         xxh64(cast_slice(source), self.sampling.seed)
     }
 
-    /// The token at `position` of a `stream`, unless none is possible. It overwrites the `logits`.
+    /// The token at `position` of a `stream`, unless the `logits` are not numbers. It overwrites them.
     pub fn draw(&self, stream: u64, position: u32, logits: &mut [f32]) -> Option<u32> {
         (self.draw)(&self.sampling, stream, position, logits)
     }

@@ -77,5 +77,6 @@ fn info_counts_pairs_that_are_too_many_to_list() {
     let nllb = fixture("nllb");
     let info = replies(nllb.as_bytes(), AMPLE_RAM, &["info"]).remove(0);
     let pairs = nllb.model().directions().count();
-    assert!(pairs > 100 && info.ends_with(&format!("; pairs {pairs}")), "{info}");
+    assert!(pairs > 100 && info.contains(&format!("; pairs {pairs}; ")), "{info}");
+    assert_eq!(info.matches(" to ").count(), 8, "{info}");
 }

@@ -133,7 +133,7 @@ pub trait Product {
     const WEIGHTS: WeightKind;
     /// Rows of input.
     fn rows(&self) -> usize;
-    /// Works through tiles of at most `M` rows (an even number) by `P` panels.
+    /// Works through tiles of at most `M` rows (1, or an even number) by `P` panels.
     fn compute<I: Isa, const M: usize, const P: usize>(self, isa: I);
 }
 

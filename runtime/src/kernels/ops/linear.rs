@@ -199,7 +199,7 @@ impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
             *self;
         // Each tile of these panels prefetches its share of the next ones.
         let next_panels = start.wrapping_add((panel + P) * panel_bytes);
-        // An int8 group has eight lines, which this divides among the tiles without a division.
+        // That is ⌈8 / tiles⌉ of an int8 group's eight cache lines. A table spares the division.
         let lines = [8, 8, 4, 3, 2, 2, 2, 2, 1][(output.rows / M).min(8)];
         let sums = isa.dot::<G, M, P>(Tile {
             sparse,

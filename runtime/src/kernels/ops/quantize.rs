@@ -35,7 +35,8 @@ impl Quantized<'_> {
         groups.saturating_mul(2).saturating_add(groups.div_ceil(8))
     }
 
-    /// Whether the first row, of so many `groups`, is nine parts zeros, as after T5's ReLU.
+    /// Whether nine tenths of the first row are zeros, as after T5's ReLU. It is judged by the first
+    /// octet of each of its `groups`.
     pub(super) fn is_sparse(&self, groups: usize) -> bool {
         let first_octets = self.groups[..groups].iter().flat_map(|group| group[0][0]);
         self.scales[0].zero == 0 && 10 * first_octets.filter(|&x| x != 0).count() <= 8 * groups
@@ -93,6 +94,8 @@ fn range_of<I: Isa>(isa: I, row: &[Vector]) -> InputScale {
         None => reach(isa, row),
     };
     let scale = (below + above).max(1e-20) / INPUT_STEPS;
+    // A quarter of the spare step goes below the row, and a half rounds to nearest, so both ends
+    // stay within ±127. Only infinities reach 254.
     let steps_below = (below / scale + 0.75) as i32;
     InputScale { scale, zero: steps_below.min(254) - 127 + I::INPUT_OFFSET }
 }

@@ -10,7 +10,7 @@ use crate::kernels::isa::{Isa, Product};
 const STAGE: usize = 64;
 /// The most panels of any chip's int8 tile with many rows.
 const PANELS: usize = 4;
-/// With fewer, one int4 tile takes them all, and unpacks only once anyway.
+/// With fewer, one or two int4 tiles take them all, and staging would spare little unpacking.
 const LEAST_ROWS: usize = 9;
 
 #[derive(Clone, Copy, Zeroable)]
@@ -41,6 +41,7 @@ impl Product for Staged<'_, '_, '_> {
 
     #[inline(always)]
     fn compute<I: Isa, const M: usize, const P: usize>(self, isa: I) {
+        const { assert!(I::STORE_QUAD.is_none() || P <= PANELS) };
         let Some(store) = I::STORE_QUAD else { return };
         let Tiled {
             operands: Integers { weights, stored, quantized, groups, sparse, .. },
