@@ -1,6 +1,6 @@
 //! The one list of instruction sets, and the choice among them at run time.
 
-use super::isa::{self, Baseline};
+use super::isa;
 
 /// Hands every instruction set, fastest first, to the macro `$then`. Each has the builds that it
 /// is in, its name, its variant of [`Choice`] and its type in [`isa`].
@@ -24,7 +24,7 @@ macro_rules! define_choice {
     ($([$($builds:meta),*] $name:literal $variant:ident($($type:tt)*))*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(super) enum Choice {
-            Portable(Baseline),
+            Portable(isa::Baseline),
             $(#[cfg(all($($builds),*))] $variant(isa::$($type)*),)*
         }
 
@@ -32,7 +32,7 @@ macro_rules! define_choice {
         pub(super) fn detected() -> impl Iterator<Item = (&'static str, Option<Choice>)> {
             [
                 $(#[cfg(all($($builds),*))] ($name, <isa::$($type)*>::detect().map(Choice::$variant)),)*
-                (Baseline::NAME, Some(Choice::Portable(Baseline))),
+                (isa::Baseline::NAME, Some(Choice::Portable(isa::Baseline))),
             ]
             .into_iter()
         }
