@@ -1,10 +1,14 @@
 """What the second tier shares: the built command, outside data and converted models."""
 
 import functools
+import signal
 from pathlib import Path
 
 import pytest
 from project import Pocketmt, data_folder
+
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
