@@ -102,7 +102,9 @@ fn weight(groups: Groups, inputs: usize, row: usize, column: usize) -> f64 {
 
 #[test]
 fn linear_layers_on_awkward_sizes_and_extreme_values() {
-    for (rows, shape) in (1..=14).chain([17, 25, 31]).flat_map(|rows| [(rows, rows), (rows, 2)]) {
+    for (rows, shape) in
+        (1..=14).chain([17, 25, 31, 101]).flat_map(|rows| [(rows, rows), (rows, 2)])
+    {
         let mut random = Random::new(rows);
         let (inputs, panels) = ([32, 96, 768, 544][shape % 4], [1, 3, 4, 5, 9][rows % 5]);
         let count = panels * inputs / GROUP;
@@ -115,8 +117,10 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
             values.iter_mut().for_each(|value| *value = shapes[row % 6](*value));
         }
         if inputs == 768 || rows % 8 == 7 {
+            // As after a ReLU: mostly zeros, or so few that large inputs stand side by side.
+            let floor = if rows % 4 == 1 { -0.5 } else { 0.92 };
             x = random.floats(x.len(), 1.0);
-            x.as_flattened_mut().iter_mut().for_each(|x| *x = (*x - 0.92).max(0.0));
+            x.as_flattened_mut().iter_mut().for_each(|x| *x = (*x - floor).max(0.0));
         }
         let before = random.floats(rows * panels, 1.0);
 

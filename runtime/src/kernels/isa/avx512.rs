@@ -226,11 +226,6 @@ impl NibbleDot for Avx512 {
     }
 
     #[inline(always)]
-    fn accumulate_nibbles(self, sums: __m512i, quad: __m512i, x: [i8; 4]) -> __m512i {
-        self.accumulate(sums, quad, x)
-    }
-
-    #[inline(always)]
     fn add_group(
         self,
         sums: __m512i,

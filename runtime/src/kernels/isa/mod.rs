@@ -37,9 +37,11 @@ use broadcast::BroadcastDot;
 use half::f16;
 
 use super::loops::Loops;
+use super::ops::{Output, Quantized};
 use crate::format::{
     BLOCK_LEVELS, GROUP, Int4Group, Int8Group, Int8Run, LANES, Quad, Vector, WeightKind,
 };
+use crate::model::parts::Linear;
 
 /// Sixteen floats. Each operation rounds once, as IEEE 754 says: nothing is fused or estimated.
 pub trait Floats:
@@ -90,6 +92,18 @@ pub trait Isa: Copy {
 
     /// Runs `product` with the tile that suits this chip's registers.
     fn tile<T: Product>(self, product: T);
+
+    /// Does a whole integer product where it has a faster way than those tiles, and may then
+    /// overwrite the input. Otherwise it hands `output` back.
+    #[inline(always)]
+    fn multiply_whole<'o>(
+        self,
+        _: &Linear,
+        _: &mut Quantized,
+        output: Output<'o>,
+    ) -> Option<Output<'o>> {
+        Some(output)
+    }
 
     /// Hints that `address` will be read soon. It need not be valid.
     #[inline(always)]

@@ -11,9 +11,6 @@ pub trait NibbleDot: BroadcastDot {
     /// The quad numbered `index` of `group`, as bare nibbles.
     fn nibbles(self, group: &Int4Group, index: usize) -> Self::Weights;
 
-    /// As [`accumulate`](BroadcastDot::accumulate), for the nibbles of no more than one group.
-    fn accumulate_nibbles(self, sums: Self::Sums, quad: Self::Weights, x: [i8; 4]) -> Self::Sums;
-
     /// `sums + steps · products + bases · inputs`
     fn add_group(
         self,
@@ -65,7 +62,7 @@ fn add_quad<I: NibbleDot, G, const M: usize, const P: usize>(
     for (m, products) in products.iter_mut().enumerate() {
         let x = tile.inputs[m][group][octet][m % 2].as_chunks().0[half];
         for (products, quad) in products.iter_mut().zip(quads) {
-            *products = isa.accumulate_nibbles(*products, quad, x);
+            *products = isa.accumulate(*products, quad, x);
         }
     }
     isa.end_of_quad();

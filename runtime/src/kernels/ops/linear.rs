@@ -133,6 +133,10 @@ impl Kernels {
         if Baseline::LOOPS.is_some() || layer.layout != Layout::Standard {
             return any_layout::multiply(layer, quantized, &mut output);
         }
+        let Some(output) = dispatch!(self, |isa| isa.multiply_whole(layer, quantized, output))
+        else {
+            return;
+        };
         let groups = layer.inputs / GROUP;
         match layer.groups {
             Groups::Int8(weights) => {
@@ -209,18 +213,7 @@ impl<G: IntegerGroup> Operands for Integers<'_, '_, G> {
             upcoming: next_panels.wrapping_add(64 * lines * P * groups * (row / M).min(7)),
             lines,
         });
-        let factors = &output.factors[panel..][..P];
-        let scales = &quantized.scales[row..][..M];
-        output.finish::<I, M, P>(
-            isa,
-            row,
-            panel,
-            #[inline(always)]
-            |m, p| {
-                let InputScale { scale, zero } = scales[m];
-                isa.recentre(sums[m][p], zero, &factors[p].totals) * isa.splat(scale)
-            },
-        );
+        output.finish_integers(isa, row, panel, sums, quantized.scales);
     }
 }
 
@@ -277,6 +270,29 @@ pub enum Sink<'a> {
 }
 
 impl Output<'_> {
+    /// Stores a tile of `sums`, given the `scales` of all rows of input.
+    #[inline(always)]
+    pub fn finish_integers<I: Isa, const M: usize, const P: usize>(
+        &mut self,
+        isa: I,
+        row: usize,
+        panel: usize,
+        sums: [[I::Sums; P]; M],
+        scales: &[InputScale],
+    ) {
+        let (factors, scales) = (&self.factors[panel..][..P], &scales[row..][..M]);
+        self.finish::<I, M, P>(
+            isa,
+            row,
+            panel,
+            #[inline(always)]
+            |m, p| {
+                let InputScale { scale, zero } = scales[m];
+                isa.recentre(sums[m][p], zero, &factors[p].totals) * isa.splat(scale)
+            },
+        );
+    }
+
     /// Stores a tile, given the `product` of its row `m` and panel `p`.
     #[inline(always)]
     pub fn finish<I: Isa, const M: usize, const P: usize>(

@@ -10,7 +10,7 @@ use crate::kernels::isa::{Floats, InputGroup, Isa};
 #[repr(C)]
 pub struct InputScale {
     pub(super) scale: f32,
-    pub(super) zero: i32,
+    pub zero: i32,
 }
 
 impl InputScale {

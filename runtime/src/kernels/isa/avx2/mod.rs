@@ -1,4 +1,7 @@
 //! AVX2, with or without AVX-VNNI: two registers make one vector.
+//!
+//! Without VNNI an exact dot product takes four instructions. [`grouped`], [`sparse`] and
+//! [`winograd`] each do one kind of product with fewer or cheaper ones.
 
 use core::arch::x86_64::*;
 
@@ -7,7 +10,9 @@ use half::f16;
 
 use super::nibbles::NibbleDot;
 use super::{BroadcastDot, Floats, IntegerGroup, Isa, Panels, Product, Tile, arithmetic};
-use crate::format::{BLOCK_LEVELS, Int4Group, Int8Run, LANES, Quad, Vector};
+use crate::format::{BLOCK_LEVELS, GROUP, Int4Group, Int8Run, LANES, Quad, Vector};
+use crate::kernels::ops::{Output, Quantized};
+use crate::model::parts::{Groups, Linear};
 
 cpufeatures::new!(plain_chip, "avx2", "f16c", "popcnt");
 cpufeatures::new!(vnni_chip, "avx2", "f16c", "popcnt", "avxvnni");
@@ -20,6 +25,9 @@ impl<const VNNI: bool> Avx2<VNNI> {
         (if VNNI { vnni_chip::get() } else { plain_chip::get() }).then_some(Self(()))
     }
 }
+
+type Plain = Avx2<false>;
+type Sums = [__m256i; 2];
 
 #[derive(Clone, Copy)]
 pub struct Ymm([__m256; 2]);
@@ -48,6 +56,11 @@ macro_rules! both {
         ])
     };
 }
+
+// After the macros, which they use.
+mod grouped;
+mod sparse;
+mod winograd;
 
 macro_rules! lanewise {
     ($operation:expr, $a:expr, $b:expr) => {
@@ -147,7 +160,7 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
     type Sums = [__m256i; 2];
 
     const INPUT_OFFSET: i32 = if VNNI { 127 } else { 0 };
-    const STORE_QUAD: Option<fn(Self::Weights) -> Quad> = Some(cast);
+    const STORE_QUAD: Option<fn(Self::Weights) -> Quad> = if VNNI { Some(cast) } else { None };
 
     #[inline(always)]
     fn run<R>(self, work: impl FnOnce() -> R) -> R {
@@ -175,6 +188,28 @@ impl<const VNNI: bool> Isa for Avx2<VNNI> {
         } else {
             product.compute::<Self, 4, 1>(self);
         }
+    }
+
+    #[inline(always)]
+    fn multiply_whole<'o>(
+        self,
+        layer: &Linear,
+        x: &mut Quantized,
+        y: Output<'o>,
+    ) -> Option<Output<'o>> {
+        let plain: Plain = Avx2(());
+        match layer.groups {
+            _ if VNNI => return Some(y),
+            Groups::Int4(weights) => grouped::multiply(plain, weights, x, y),
+            Groups::Int8(weights) if sparse::suits(&x.scales[..y.rows], layer.inputs / GROUP) => {
+                sparse::multiply(plain, weights, x, y);
+            }
+            Groups::Int8(weights) if y.rows >= winograd::LEAST_ROWS => {
+                winograd::multiply(plain, weights, x, y);
+            }
+            _ => return Some(y),
+        }
+        None
     }
 
     #[inline(always)]
@@ -296,17 +331,6 @@ impl<const VNNI: bool> NibbleDot for Avx2<VNNI> {
         })
     }
 
-    /// Without VNNI the sums stay in 16-bit halves, which a group's products cannot overflow.
-    /// The compiler would reorder plain additions, and spill; it leaves saturating ones alone.
-    #[inline(always)]
-    fn accumulate_nibbles(self, sums: Self::Sums, quad: Self::Weights, x: [i8; 4]) -> Self::Sums {
-        if const { VNNI } {
-            return self.accumulate(sums, quad, x);
-        }
-        let x = avx2!(_mm256_set1_epi32(cast(x)));
-        both!(|i| _mm256_adds_epi16(sums[i], _mm256_maddubs_epi16(quad[i], x)))
-    }
-
     #[inline(always)]
     fn add_group(
         self,
@@ -317,13 +341,8 @@ impl<const VNNI: bool> NibbleDot for Avx2<VNNI> {
     ) -> Self::Sums {
         let [steps, bases]: [[i64; 2]; 2] = [cast(group.steps), cast(group.bases)];
         both!(|i| {
-            let stepped = if const { VNNI } {
-                _mm256_mullo_epi32(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(steps[i])), products[i])
-            } else {
-                let steps = _mm256_broadcastsi128_si256(cast(steps));
-                let steps = _mm256_shuffle_epi8(steps, registers(STEP_TO_EACH_WORD)[i]);
-                _mm256_madd_epi16(steps, products[i])
-            };
+            let steps = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(steps[i]));
+            let stepped = _mm256_mullo_epi32(steps, products[i]);
             let bases = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bases[i]));
             let based = _mm256_madd_epi16(bases, _mm256_set1_epi32(cast([inputs, 0])));
             _mm256_add_epi32(sums[i], _mm256_add_epi32(stepped, based))
@@ -336,4 +355,15 @@ impl<const VNNI: bool> NibbleDot for Avx2<VNNI> {
 pub(super) fn keep_loads_back() {
     // SAFETY: there is no instruction in it.
     unsafe { core::arch::asm!("", options(nomem, nostack, preserves_flags)) }
+}
+
+/// Keeps a running sum in its register. The compiler would regroup its additions, and spill.
+#[target_feature(enable = "avx")]
+#[inline]
+fn pinned(mut sum: __m256i) -> __m256i {
+    // SAFETY: there is no instruction in it.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(ymm_reg) sum, options(nomem, nostack, preserves_flags))
+    }
+    sum
 }
