@@ -83,7 +83,8 @@ WORK = {
 
 
 def compare(pocketmt: Pocketmt, work: Work, folder: Path) -> str:
-    os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")  # It picks AVX2, which is slower.
+    if "avx512bw" in Path("/proc/cpuinfo").read_text():
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")  # It picks AVX2, which is slower.
     import ctranslate2
     import transformers
 

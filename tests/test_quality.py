@@ -62,7 +62,7 @@ def test_int4_keeps_most_of_the_quality(calibrated, least, flores, model, data):
     assert file.stat().st_size <= 12_000_000
 
 
-@pytest.mark.parametrize("beam", [1, 4])
+@pytest.mark.parametrize("beam", [1, pytest.param(4, marks=pytest.mark.long)])
 def test_f16_gives_the_lines_of_transformers(beam, flores, model, data):
     tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
     network = transformers.AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small")

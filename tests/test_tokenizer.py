@@ -74,7 +74,8 @@ def random_texts(flores):
 
 
 def run_example(arguments, text):
-    command = ["cargo", "run", "-q", "-p", "pocketmt-converter", "--example", "tokenize", "--"]
+    # With no `-p`, Cargo picks the features that `cargo test` has already built.
+    command = ["cargo", "run", "-q", "--example", "tokenize", "--"]
     done = subprocess.run(
         command + arguments, cwd=ROOT, input=text.encode(), stdout=subprocess.PIPE, check=True
     )
