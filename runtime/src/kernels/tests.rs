@@ -103,7 +103,7 @@ fn weight(groups: Groups, inputs: usize, row: usize, column: usize) -> f64 {
 #[test]
 fn linear_layers_on_awkward_sizes_and_extreme_values() {
     for (rows, shape) in
-        (1..=14).chain([17, 25, 31, 101]).flat_map(|rows| [(rows, rows), (rows, 2)])
+        (1..=14).chain([16, 17, 19, 25, 31, 101]).flat_map(|rows| [(rows, rows), (rows, 2)])
     {
         let mut random = Random::new(rows);
         let (inputs, panels) = ([32, 96, 768, 544][shape % 4], [1, 3, 4, 5, 9][rows % 5]);

@@ -28,8 +28,8 @@ pub struct Quantized<'a> {
 }
 
 impl Quantized<'_> {
-    /// The `groups` that so many rows need. The count is the same on every chip, and leaves a
-    /// Cortex-M room to widen each input to 16 bits, with a word to spare for each group.
+    /// The `groups` that so many rows need. The count is the same on every chip, and leaves
+    /// AVX2 and Cortex-M room to widen each input to 16 bits, with a word to spare for each group.
     pub fn room(rows: usize, inputs: usize) -> usize {
         let groups = rows.div_ceil(2).saturating_mul(inputs / GROUP);
         groups.saturating_mul(2).saturating_add(groups.div_ceil(8))

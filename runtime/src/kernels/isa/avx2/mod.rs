@@ -35,8 +35,8 @@ pub struct Ymm([__m256; 2]);
 /// Calls intrinsics that touch no memory.
 macro_rules! avx2 {
     ($($code:tt)*) => {
-        // SAFETY: this stands only in methods of `Avx2`, which `detect` alone makes, and of `Ymm`,
-        // which only those methods make. So the chip has AVX2 and F16C, and AVX-VNNI under `VNNI`.
+        // SAFETY: this stands only where an `Avx2` or a `Ymm` is at hand, and each of those stems
+        // from `detect`. So the chip has AVX2 and F16C, and AVX-VNNI under `VNNI`.
         unsafe { $($code)* }
     };
 }

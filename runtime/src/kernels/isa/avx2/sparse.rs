@@ -15,7 +15,7 @@ use crate::set_bits;
 /// How a ReLU's zeros are stored.
 const ZERO: i8 = -127;
 /// The most that two inputs may add up to, if their products are not to saturate 16 bits.
-const PAIR_LIMIT: i16 = i16::MAX / 127;
+const PAIR_LIMIT: i16 = 256;
 /// Groups whose quads have a bit each in a `u64`.
 const STRETCH: usize = 8;
 /// The most terms that a group of one row can take: two for each quad.
