@@ -118,7 +118,7 @@ fn linear_layers_on_awkward_sizes_and_extreme_values() {
         }
         if inputs == 768 || rows % 8 == 7 {
             // As after a ReLU: mostly zeros, or so few that large inputs stand side by side.
-            let floor = if rows % 4 == 1 { -0.5 } else { 0.92 };
+            let floor = if matches!(rows, 19 | 101) { -0.5 } else { 0.92 };
             x = random.floats(x.len(), 1.0);
             x.as_flattened_mut().iter_mut().for_each(|x| *x = (*x - floor).max(0.0));
         }
